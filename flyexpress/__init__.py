@@ -1,0 +1,1 @@
+"""FlyExpress: search gene expression in fly embryos at the exact developmental stage."""

@@ -1,0 +1,1 @@
+"""Genes, images, terms and annotations, with their importers and jobs."""

@@ -1,0 +1,1 @@
+"""The pages, routes and commands that span apps."""

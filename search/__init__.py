@@ -1,0 +1,1 @@
+"""Stain patterns in pgvector, and the queries for the nearest ones."""

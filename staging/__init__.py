@@ -1,0 +1,1 @@
+"""The model pool that gives an embryo its stage and orientation."""
