@@ -1,0 +1,132 @@
+"""From a photograph to the frames of its embryos (Peng et al. 2007, "Data")."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from flyexpress.imaging.clumps import Polygon, ellipse_of, ovalness
+from flyexpress.imaging.decode import LEAST_SIGNAL, Photo
+from flyexpress.imaging.foreground import Floats
+from flyexpress.imaging.frames import FRAME_SIZE, Frame
+from flyexpress.imaging.segment import segment
+from flyexpress.imaging.silhouette import WHITE, silhouette
+
+NO_EMBRYO = "No embryo was found in this image. Use a photograph of a whole embryo on a plain background."
+CLOSE_UP = "This looks like a close-up. Use a photograph that shows the whole embryo."
+CUT_OFF = "The embryo is cut off by the edge of the image. Use a photograph that shows all of it."
+MISSHAPEN = "What was found is not shaped like an embryo. Check the outline, or crop the image to one embryo."
+
+FIELD_LEVEL = 225  # a dimmer field is brightened to this, the median around BDGP's 19 raw embryos
+GLOW_TISSUE, GLOW_STAIN = 230, 40  # grey levels of an inverted fluorescent frame
+SUBPIXEL_BITS = 4
+
+
+@dataclass(frozen=True)
+class Embryo:
+    """One embryo of a photograph."""
+
+    frame: Frame  # levelled by the smallest rotation, and not flipped
+    outline: Polygon  # (n, 2): x and y in the true photograph's pixels
+    framed: bool = False  # arrived already standardized
+    problem: str = ""  # why this is no whole embryo, as a sentence for the biologist
+
+
+def find_embryos(photo: Photo) -> list[Embryo]:
+    """Every whole embryo, the main one first; or else one best effort with its `problem` set."""
+    if not photo.fluorescent and (framed := _as_frame(photo)):
+        return [framed]
+    height, width = photo.pixels.shape[:2]
+    scene = segment(photo.pixels if photo.tissue is None else photo.tissue)
+    centre = np.array([width, height]) / 2
+
+    def prominence(outline: Polygon) -> float:
+        off_centre = np.hypot(*((ellipse_of(outline)[0] - centre) / centre))
+        return cv2.contourArea(outline) * float(np.exp(-2 * off_centre))
+
+    outlines = sorted(scene.outlines, key=prominence, reverse=True)
+    judged = [(outline, _problem(outline, width, height)) for outline in outlines]
+    largest = max(map(cv2.contourArea, outlines), default=0)
+    whole = [(o, problem) for o, problem in judged if not problem and cv2.contourArea(o) > 0.3 * largest]
+    everything = np.array([[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]], np.float32)
+    return [
+        Embryo(_cut_frame(photo, outline, scene.light), _to_true_pixels(outline, photo), problem=problem)
+        for outline, problem in whole
+        or [(o, p or MISSHAPEN) for o, p in judged[:1]]
+        or [(everything, NO_EMBRYO)]
+    ]
+
+
+def embryo_mask(photo: Photo, embryo: Embryo) -> NDArray[np.uint8]:
+    """The embryo in white on black, at the photograph's true size."""
+    return _fill(embryo.outline, photo.size)
+
+
+def _fill(polygon: Polygon, size: tuple[int, int], line: int = cv2.LINE_8) -> NDArray[np.uint8]:
+    mask = np.zeros(size[::-1], np.uint8)
+    cv2.fillPoly(mask, [np.rint(polygon * 2**SUBPIXEL_BITS).astype(np.int32)], 255, line, SUBPIXEL_BITS)
+    return mask
+
+
+def _to_true_pixels(outline: Polygon, photo: Photo) -> Polygon:
+    stretch = np.divide(photo.size, photo.pixels.shape[1::-1])
+    return ((outline + 0.5) * stretch - 0.5).astype(np.float32)
+
+
+def _as_frame(photo: Photo) -> Embryo | None:
+    """The photograph itself, if it is one embryo that reaches all four sides, with white corners."""
+    pixels = photo.pixels
+    height, width = pixels.shape[:2]
+    if not 1.95 <= width / height <= 3.2 or pixels[[0, 0, -1, -1], [0, -1, 0, -1]].mean() < WHITE:
+        return None
+    if width > FRAME_SIZE[0] or height > FRAME_SIZE[1]:
+        pixels = np.asarray(Image.fromarray(pixels).resize(FRAME_SIZE, Image.Resampling.BICUBIC))
+    inside = silhouette(pixels).view(np.uint8)
+    contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    if not contours:
+        return None
+    contour = max(contours, key=cv2.contourArea)
+    _, _, across, down = cv2.boundingRect(contour)
+    if across < 0.9 * inside.shape[1] or down < 0.9 * inside.shape[0] or inside.mean() < 0.55:
+        return None
+    outline = (contour[:: len(contour) // 100 + 1, 0] + 0.5) * np.divide(photo.size, inside.shape[::-1]) - 0.5
+    return Embryo(pixels, outline.astype(np.float32), framed=True)
+
+
+def _problem(outline: Polygon, width: int, height: int) -> str:
+    _, _, (long, short) = ellipse_of(outline)
+    margin = 0.004 * max(width, height) + 1
+    on_border = ((outline < margin) | (outline > np.array([width, height]) - 1 - margin)).any(axis=1)
+    if on_border.mean() > 0.06:
+        return CLOSE_UP if cv2.contourArea(outline) > 0.4 * width * height else CUT_OFF
+    return "" if 1.5 < long / short < 4.2 and ovalness(outline) > 0.8 else MISSHAPEN
+
+
+def _cut_frame(photo: Photo, outline: Polygon, light: Floats) -> Frame:
+    """Level the outline's long axis, and stretch what it holds to the frame's four sides."""
+    _, axes, _ = ellipse_of(outline)
+    levelled = outline @ axes.T
+    low, extent = levelled.min(axis=0), np.maximum(np.ptp(levelled, axis=0), 1)
+    # Warping samples points, so warp near the photograph's own scale and then average down.
+    over = int(np.clip(np.ceil((extent / FRAME_SIZE).max() - 0.25), 1, 6))
+    stretch = np.array(FRAME_SIZE) * over / extent
+    to_frame = np.column_stack([axes * stretch[:, None], -low * stretch - 0.5])
+    size = (FRAME_SIZE[0] * over, FRAME_SIZE[1] * over)
+    warped = cv2.warpAffine(photo.pixels, to_frame, size, borderMode=cv2.BORDER_REPLICATE)
+    tissue = np.atleast_3d(cv2.resize(warped, FRAME_SIZE, interpolation=cv2.INTER_AREA)).astype(np.float32)
+    cover = _fill(((levelled - low) * stretch / over - 0.5).astype(np.float32), FRAME_SIZE)
+
+    if photo.fluorescent:
+        dim, bright = np.quantile(tissue[cover > 0], [0.02, 0.998])
+        signal = ((tissue - dim) / max(bright - dim, dim, 2 * LEAST_SIGNAL)).clip(0, 1)
+        tissue = GLOW_TISSUE * (GLOW_STAIN / GLOW_TISSUE) ** signal
+    elif photo.tissue is None:
+        shrink = np.divide(photo.pixels.shape[1::-1], light.shape[1::-1])
+        from_light = to_frame / over * [*shrink, 1]
+        field = np.atleast_3d(cv2.warpAffine(light, from_light, FRAME_SIZE, borderMode=cv2.BORDER_REPLICATE))
+        tissue *= max(float(field.mean()), FIELD_LEVEL) / np.maximum(field, 16)
+    frame = np.asarray(cv2.convertScaleAbs(tissue), np.uint8)
+    frame[cover == 0] = 255
+    return frame
