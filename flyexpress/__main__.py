@@ -1,0 +1,3 @@
+from flyexpress.command import main
+
+main()

@@ -1,0 +1,1 @@
+"""Readers of images, genes, the ontology, annotations and BDGP."""

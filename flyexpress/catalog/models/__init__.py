@@ -1,0 +1,7 @@
+from flyexpress.catalog.models.collections import Collection
+from flyexpress.catalog.models.genes import Gene, GeneLabel
+from flyexpress.catalog.models.images import Change, Doubt, File, Image
+from flyexpress.catalog.models.jobs import Job
+from flyexpress.catalog.models.terms import Annotation, Term
+
+__all__ = ["Annotation", "Change", "Collection", "Doubt", "File", "Gene", "GeneLabel", "Image", "Job", "Term"]

@@ -1,0 +1,101 @@
+"""One scale of developmental time for stages, sub-stages, fine stages and ranges.
+
+A moment is a fine stage: six to a stage. Every image and every stage filter is a span of moments,
+and an image passes a filter when the two overlap.
+"""
+
+import re
+from typing import NamedTuple
+
+from flyexpress.catalog.stages import (
+    REFINED_STAGES,
+    STAGES,
+    StageRange,
+    parse_stage,
+    plain_stage_text,
+    stage_name,
+)
+from flyexpress.errors import InputError
+
+PER_STAGE = 6
+PER_SUBSTAGE = 3
+
+
+class Span(NamedTuple):
+    first: int
+    last: int
+
+    @classmethod
+    def of(cls, stage: int, late: bool | None = None, third: int | None = None) -> "Span":
+        start = stage * PER_STAGE
+        if late is None:
+            return cls(start, start + PER_STAGE - 1)
+        start += late * PER_SUBSTAGE
+        return cls(start, start + PER_SUBSTAGE - 1) if third is None else cls(start + third, start + third)
+
+    @classmethod
+    def of_range(cls, stage_range: StageRange) -> "Span":
+        return cls.of(stage_range.stages[0]).join(cls.of(stage_range.stages[-1]))
+
+    def join(self, other: "Span") -> "Span":
+        return Span(min(self.first, other.first), max(self.last, other.last))
+
+    def __str__(self) -> str:
+        """The shortest filter that means this span."""
+        for stage_range in StageRange:
+            if self == Span.of_range(stage_range):
+                return str(stage_range)
+        if self == Span.of(13).join(Span.of(16)):
+            return "13E-16L"  # "13-16" would be read as the range, which takes in stage 17
+        whole = next((size for size in (PER_STAGE, PER_SUBSTAGE) if self._is_made_of(size)), 1)
+        first, last = (_name(moment, whole) for moment in self)
+        return first if first == last else f"{first.removesuffix('-3')}-{last}"
+
+    def _is_made_of(self, size: int) -> bool:
+        return self.first % size == 0 and (self.last + 1) % size == 0
+
+
+def _name(moment: int, size: int) -> str:
+    stage, within = divmod(moment, PER_STAGE)
+    if size == PER_STAGE or stage not in REFINED_STAGES:
+        return stage_name(stage)
+    late, third = divmod(within, PER_SUBSTAGE)
+    return f"{stage}{'EL'[late]}" + ("" if size == PER_SUBSTAGE else f"-{'abc'[third]}")
+
+
+def substage_name(stage: int | None, late: bool | None) -> str | None:
+    return None if stage is None or late is None else str(Span.of(stage, late))
+
+
+def fine_stage_name(stage: int | None, late: bool | None, third: int | None) -> str | None:
+    return None if stage is None or third is None else str(Span.of(stage, late, third))
+
+
+_END = r"([0-9]{1,2})(?:([el])(?:-?([abc]))?)?"
+
+
+def parse_span(text: str) -> Span:
+    """Read a stage filter: `7`, `10E`, `10E-a`, or a span such as `9-11` or `9L-10E`."""
+    plain = plain_stage_text(text).replace(" ", "")
+    if plain in list(StageRange):
+        return Span.of_range(StageRange(plain))
+    match = re.fullmatch(f"{_END}(?:-{_END})?", plain)
+    if not match:
+        raise InputError(
+            f'"{text}" is not a stage filter. Use a stage (7), a sub-stage (10E), a fine stage (10E-a), '
+            "a span (9-11), any or auto"
+        )
+    first = _parse_end(*match.groups()[:3])
+    last = _parse_end(*match.groups()[3:]) if match[4] else first
+    if first.first > last.last:
+        raise InputError(f'the span "{text}" runs backwards. Put the earlier stage first')
+    return Span(first.first, last.last)
+
+
+def _parse_end(number: str, half: str | None, third: str | None) -> Span:
+    stage = parse_stage(number)
+    if half and stage not in REFINED_STAGES:
+        raise InputError(
+            f"stage {stage_name(stage)} has no early and late part; only stages 4 to {STAGES[-2]} do"
+        )
+    return Span.of(stage, half == "l" if half else None, "abc".index(third) if third else None)

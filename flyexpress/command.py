@@ -1,0 +1,43 @@
+"""The entry point of `flyexpress` and `manage.py`."""
+
+import os
+import sys
+
+OVERVIEW = """\
+Usage: flyexpress COMMAND [OPTIONS]
+
+Search gene expression in fly embryos at the exact developmental stage.
+
+  serve        Run the site: database, worker and web server. Try --demo
+  import       Add images, genes, ontology, annotations or bdgp
+  export       Write a collection as a table, or as a zip that imports again
+  standardize  Cut the embryo out of each photograph and level it
+  stage        Give each photograph its stage
+  search       Find the stored patterns nearest to each photograph
+  genes        Resolve gene names
+  train        Train a model
+  evaluate     Measure a model by fold
+  signin       Print a one-time link that signs you in as a curator
+
+`flyexpress COMMAND --help` explains one. `flyexpress help` also lists Django's commands.
+Data is kept in FLYEXPRESS_HOME, by default your user's data directory.
+"""
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["--help"], ["-h"]):
+        sys.stdout.write(OVERVIEW)
+        return
+    if arguments == ["--version"]:
+        from importlib.metadata import version
+
+        print(version("flyexpress"))
+        return
+    # The settings choose the data folder, and load before any command has parsed its options.
+    if arguments[0] == "serve" and "--demo" in arguments:
+        os.environ["FLYEXPRESS_DEMO"] = "1"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "flyexpress.settings"
+    from django.core.management import execute_from_command_line
+
+    execute_from_command_line(["flyexpress", *arguments])

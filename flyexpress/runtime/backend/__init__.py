@@ -1,0 +1,1 @@
+"""The Django database backend for the embedded Postgres."""

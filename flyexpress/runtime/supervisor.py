@@ -1,0 +1,95 @@
+"""Running the worker and the web server side by side, until a signal stops them both."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+from flyexpress.errors import InputError
+
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+GRACE_SECONDS = 3  # then a child is killed; a job that it was running continues at the next start
+STEADY_SECONDS = 20  # a child that ran this long is restarted when it dies; an earlier death is a fault
+
+
+def listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port), backlog=1024)
+    except OSError as error:
+        raise InputError(
+            f"cannot listen on port {port} ({os.strerror(error.errno or 0)}). Choose another with --port"
+        ) from error
+
+
+def supervise(*, listener: socket.socket, home: Path, on_start: Callable[[], None]) -> None:
+    cores = os.cpu_count() or 2
+    commands = {
+        "web server": [
+            *("gunicorn", "flyexpress.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"),
+            *(f"--workers={min(cores, 4)}", "--threads=4", "--timeout=300", "--log-level=warning"),
+            "--no-control-socket",
+        ],
+        "worker": [
+            *(
+                "celery",
+                "--quiet",
+                "--app=flyexpress.celery",
+                "worker",
+                "--concurrency=2",
+                "--loglevel=warning",
+            ),
+            *("--beat", f"--schedule={home / 'schedule'}"),
+            *("--without-gossip", "--without-mingle", "--without-heartbeat"),
+        ],
+    }
+
+    def start(name: str) -> tuple[subprocess.Popen[bytes], float]:
+        process = subprocess.Popen(
+            # -P: a folder named `search` or `staging` where the user stands must not hide our packages.
+            [sys.executable, "-P", "-m", *commands[name]],
+            pass_fds=[listener.fileno()] if name == "web server" else [],
+            # Requests run side by side, so threads inside each matrix product would only compete.
+            env={"OPENBLAS_NUM_THREADS": "1", **os.environ} if name == "web server" else None,
+            stdin=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+        return process, time.monotonic()
+
+    received: list[int] = []
+    for number in STOP_SIGNALS:
+        signal.signal(number, lambda number, frame: received.append(number))
+    children = {name: start(name) for name in commands}
+    try:
+        on_start()
+        while not received:
+            for name, (process, started) in children.items():
+                if process.poll() is None:
+                    continue
+                if time.monotonic() - started < STEADY_SECONDS:
+                    raise InputError(f"the {name} stopped with status {process.returncode}; see above")
+                _kill_group(process)
+                children[name] = start(name)
+            time.sleep(0.1)
+    finally:
+        _stop([process for process, _ in children.values()])
+
+
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    for process in processes:
+        process.terminate()
+    deadline = time.monotonic() + GRACE_SECONDS
+    for process in processes:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(max(deadline - time.monotonic(), 0))
+        _kill_group(process)
+
+
+def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a group of zombies
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()

@@ -1,0 +1,203 @@
+"""Settings. What a user may change comes from the environment; see docs/server.md."""
+
+from pathlib import Path
+from typing import Any
+
+import environ
+from csp.constants import NONE, SELF
+from django.utils.functional import lazy
+from platformdirs import user_data_path
+from psycopg.conninfo import make_conninfo
+
+from flyexpress.runtime.home import secret_key
+from flyexpress.runtime.postgres import socket_folder
+
+env = environ.Env()
+PACKAGE = Path(__file__).resolve().parent
+ASSETS = PACKAGE / "assets" if (PACKAGE / "assets").is_dir() else PACKAGE.parent  # a wheel, or a checkout
+
+# The demo keeps to a folder and a database of its own, so simulated embryos never join real ones.
+FLYEXPRESS_DEMO = env.bool("FLYEXPRESS_DEMO", False)
+FLYEXPRESS_HOME = Path(env.str("FLYEXPRESS_HOME", "") or user_data_path("flyexpress")).expanduser().resolve()
+if FLYEXPRESS_DEMO:
+    FLYEXPRESS_HOME /= "demo"
+
+# What the later apps derive from each image, in order; see flyexpress.catalog.pipeline.
+FLYEXPRESS_STEPS = ["staging.steps.stage_images", "search.steps.extract_patterns"]
+# The kinds of background job; see flyexpress.catalog.jobs.
+FLYEXPRESS_JOBS = {
+    "check batch": "flyexpress.catalog.batches.check_batch",
+    "import batch": "flyexpress.catalog.batches.import_batch",
+    "correct images": "flyexpress.catalog.corrections.correct_in_background",
+    "download genes": "flyexpress.catalog.importers.public.download_genes",
+    "download ontology": "flyexpress.catalog.importers.public.download_ontology",
+    "download bdgp": "flyexpress.catalog.importers.public.download_bdgp",
+    "train staging": "staging.versions.train_from_curators",
+    "restage": "staging.versions.restage",
+}
+FLYEXPRESS_UPLOAD_HOURS = 24  # how long a visitor's photograph is kept
+
+SECRET_KEY = env.str("FLYEXPRESS_SECRET_KEY", "") or lazy(secret_key, str)(FLYEXPRESS_HOME)
+DEBUG = False
+ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+ROOT_URLCONF = "flyexpress.urls"
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+INSTALLED_APPS = [
+    "flyexpress.site",
+    "search",
+    "staging",
+    "flyexpress.catalog",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_filters",
+    "django_htmx",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "rest_framework",
+    "rest_framework.authtoken",
+]
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "flyexpress.site.middleware.refuse_bad_requests",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "flyexpress.site.context.site",
+            ]
+        },
+    }
+]
+
+_database: dict[str, Any] = {
+    "ENGINE": "flyexpress.runtime.backend",
+    "HOST": str(socket_folder(FLYEXPRESS_HOME)),
+    "PORT": 5432,
+    "NAME": "postgres",
+    "USER": "postgres",
+}
+if env.str("DATABASE_URL", "") and not FLYEXPRESS_DEMO:
+    _database = env.db("DATABASE_URL")
+DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+
+CELERY_BROKER_URL = "pgmq://"
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
+    "conn_string": make_conninfo(
+        **{
+            "host": _database["HOST"] or None,
+            "port": _database["PORT"] or None,
+            "dbname": _database["NAME"],
+            "user": _database["USER"] or None,
+            "password": _database.get("PASSWORD") or None,
+            **_database.get("OPTIONS", {}),
+        }
+    ),
+    "init_extension": False,
+    "pool_size": 4,
+    "wait_time_seconds": 1,
+    "polling_interval": 0.1,
+}
+if FLYEXPRESS_DEMO:
+    env.ENVIRON.pop("CELERY_BROKER_URL", None)  # Celery reads this variable itself
+elif env.str("CELERY_BROKER_URL", ""):
+    CELERY_BROKER_URL = env.str("CELERY_BROKER_URL")
+    CELERY_BROKER_TRANSPORT_OPTIONS = {}
+CELERY_TASK_ACKS_LATE = True
+CELERY_TASK_REJECT_ON_WORKER_LOST = True
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_BEAT_SCHEDULE = {
+    "delete old uploads": {"task": "flyexpress.site.tasks.delete_old_uploads", "schedule": 600},
+}
+
+STORAGES = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        "OPTIONS": {
+            "location": FLYEXPRESS_HOME / "files",
+            "allow_overwrite": True,
+            "file_permissions_mode": 0o600,
+            "directory_permissions_mode": 0o700,
+        },
+    },
+    "staticfiles": {"BACKEND": "django.contrib.staticfiles.storage.StaticFilesStorage"},
+}
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+WHITENOISE_USE_FINDERS = True
+DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+
+LOGIN_URL = "login"
+LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+# Browsers share cookies between ports, so two sites on one machine need two names.
+SESSION_COOKIE_NAME = f"{socket_folder(FLYEXPRESS_HOME).name}-session"
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "rest_framework.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.DjangoModelPermissionsOrAnonReadOnly"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_PAGINATION_CLASS": "flyexpress.site.api.conventions.Pages",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "flyexpress.site.api.conventions.handle_error",
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "FlyExpress",
+    "DESCRIPTION": "Gene expression in fly embryos, by exact developmental stage."
+    + (" The collection on this site is simulated." if FLYEXPRESS_DEMO else ""),
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "COMPONENT_SPLIT_REQUEST": True,
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {"django": {"level": "ERROR", "handlers": []}},
+}

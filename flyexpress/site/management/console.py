@@ -1,0 +1,100 @@
+"""What the commands share: errors, progress bars, reports and rows."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from enum import StrEnum
+from typing import Annotated, Any
+
+import typer
+from django.core.management import CommandError
+from django.db import OperationalError
+from django_typer.management import TyperCommand
+from rich import progress as bars
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from flyexpress.catalog.reports import Progress, Report
+from flyexpress.catalog.spreadsheets import csv_lines
+from flyexpress.errors import InputError
+
+MOST_NOTES = 20  # every skipped row is printed, but only this many remarks
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the rows.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Check and report, but store nothing.")]
+
+
+class ProductCommand(TyperCommand):
+    """A command whose user sees a sentence, not a traceback, for bad input."""
+
+    requires_system_checks: list[str] = []  # they would import every page
+    suppressed_base_arguments = {
+        *("verbosity", "version", "settings", "pythonpath", "traceback", "show_locals", "hide_locals"),
+        *("no_color", "force_color", "skip_checks"),
+    }
+
+    def execute(self, *args: Any, **options: Any) -> Any:
+        try:
+            return super().execute(*args, **options)
+        except (InputError, OSError) as error:
+            say(f"Error: {error}")
+        except OperationalError as error:
+            say(f"Error: the database did not answer: {error}")
+        except CommandError as error:
+            say(f"Error: {error}")
+        raise SystemExit(1)
+
+
+def say(message: str) -> None:
+    """Print a message on standard error, with no character that a terminal would obey."""
+    print("".join(c if c.isprintable() or c == "\n" else "?" for c in message), file=sys.stderr)
+
+
+@contextmanager
+def progress_bar(description: str) -> Iterator[Progress]:
+    columns = [*bars.Progress.get_default_columns(), bars.MofNCompleteColumn()]
+    with bars.Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+def finish(report: Report, *, dry_run: bool = False) -> None:
+    """Print a report, and exit non-zero if anything was skipped."""
+    for note in report.notes[:MOST_NOTES]:
+        say(f"Note: {note}")
+    if len(report.notes) > MOST_NOTES:
+        say(f"… and {len(report.notes) - MOST_NOTES:,} more notes.")
+    for problem in report.problems:
+        say(f"Skipped: {problem}")
+    if dry_run:
+        say("Dry run, so nothing was stored. A real run would give:")
+    for name, count in (+report.counts).items():
+        say(f"{count:>9,} {name}")
+    if report.problems:
+        raise SystemExit(1)
+
+
+def print_rows(rows: Iterable[dict[str, Any]], columns: Sequence[str], form: Format) -> None:
+    cells = [[row.get(column) for column in columns] for row in rows]
+    if form is Format.JSON:
+        print(
+            json.dumps([dict(zip(columns, row, strict=True)) for row in cells], indent=2, ensure_ascii=False)
+        )
+    elif form is Format.CSV:
+        sys.stdout.writelines(csv_lines(columns, cells))
+    else:
+        table = Table(*columns, box=None, pad_edge=False)
+        for row in cells:
+            table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
+        for column in table.columns:
+            column.overflow = "fold"
+        Console(width=None if sys.stdout.isatty() else 10_000).print(table)
