@@ -4,104 +4,108 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-Mask = NDArray[np.uint8]
-Polygon = NDArray[np.float32]
+from flyexpress.imaging.shapes import Mask, Polygon, ellipse_of, ovalness
+
+Ring = NDArray[np.int32]  # (n, 2): the pixels along a contour
+Blob = list[Ring]  # the outer contour, then those of its holes
 
 # Tuned on BDGP's raw photographs, overview fields and thumbnails, and on seeded scenes.
-SURELY_ONE = 0.93  # a blob that overlaps its own ellipse this much is never cut
-LEAST_NOTCH = 0.45  # radians by which the outline turns inwards
-MAX_CUTS = 400
+SURELY_ONE = 0.93  # a long blob that is this oval is never cut
+LEAST_NOTCH = 0.35  # radians by which the outline turns inwards
+LEAST_FACING = 0.4  # cosine between a cut and the direction in which each notch points
+LEAST_MERIT = 0.35
+CUTS_TRIED = 5
+MAX_NOTCHES = 200
+MAX_CUTS = 300  # bounds the time spent on a picture of something else
 
 
-def ovalness(polygon: NDArray[np.generic]) -> float:
-    """The overlap (intersection over union) of a shape with the ellipse of the same moments."""
-    points = polygon.reshape(-1, 2).astype(np.float32)
-    centre, axes, radii = ellipse_of(points)
-    unit = (points - centre) @ axes.T / radii
-    canvas = np.zeros((96, 96), np.uint8)
-    cv2.fillPoly(canvas, [np.rint((unit * 32 + 48) * 16).astype(np.int32)], 1, shift=4)
-    disc = cv2.circle(np.zeros_like(canvas), (48, 48), 32, 1, -1)
-    return np.count_nonzero(canvas & disc) / np.count_nonzero(canvas | disc)
-
-
-def ellipse_of(polygon: Polygon) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
-    """The centre, unit axes (rows, the long one first and pointing right) and radii of a shape."""
-    moments = cv2.moments(polygon)
-    area = max(moments["m00"], 1e-6)
-    xx, xy, yy = moments["mu20"] / area, moments["mu11"] / area, moments["mu02"] / area
-    angle = 0.5 * np.arctan2(2 * xy, xx - yy)
-    spread = np.hypot(xx - yy, 2 * xy)
-    radii = np.sqrt(np.maximum(2 * (xx + yy + np.array([spread, -spread])), 1e-6))
-    axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    return np.array([moments["m10"], moments["m01"]]) / area, axes, radii
-
-
-def split(mask: Mask, least_area: float) -> list[Polygon]:
-    """The outlines of the separate bodies in a mask."""
-    pending = _blobs(mask, (0, 0), least_area)
-    bodies = []
-    cuts = 0
-    while pending:
-        outer, *holes = pending.pop()
-        left, top, width, height = cv2.boundingRect(outer)
-        rings = [ring - (left - 1, top - 1) for ring in (outer, *holes)]
-        blob = np.zeros((height + 2, width + 2), np.uint8)
-        cv2.drawContours(blob, rings, -1, 1, cv2.FILLED)
-        cut = _best_cut(blob, rings) if cuts < MAX_CUTS and ovalness(outer) < SURELY_ONE else None
-        if cut is None:
-            bodies.append(outer.astype(np.float32))
-            continue
-        cuts += 1
-        cv2.line(blob, cut[0].tolist(), cut[1].tolist(), 0, 2)
-        pending += _blobs(blob, (left - 1, top - 1), least_area)
-    return bodies
-
-
-def _blobs(mask: Mask, offset: tuple[int, int], least_area: float) -> list[list[NDArray[np.int32]]]:
-    """Each blob as its outer contour followed by those of its holes."""
+def blobs(mask: Mask, least_area: float, offset: tuple[int, int] = (0, 0)) -> list[Blob]:
+    """The connected parts of a mask."""
     contours, tree = cv2.findContours(mask, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE, offset=offset)
-    rings = [np.asarray(contour[:, 0], np.int32) for contour in contours]
+    rings = [np.asarray(contour, np.int32).reshape(-1, 2) for contour in contours]
+    parents = tree.reshape(-1, 4)[:, 3] if rings else np.empty(0)
     return [
-        [ring, *(rings[hole] for hole in np.flatnonzero(tree[0, :, 3] == index))]
+        [ring, *(rings[hole] for hole in np.flatnonzero(parents == index))]
         for index, ring in enumerate(rings)
-        if tree[0, index, 3] < 0 and cv2.contourArea(ring) >= least_area
+        if parents[index] < 0 and cv2.contourArea(ring) >= least_area
     ]
 
 
-def _notches(ring: NDArray[np.int32], reach: int) -> NDArray[np.float64]:
+def draw(blob: Blob) -> tuple[Mask, tuple[int, int]]:
+    """A blob as a small mask with an empty border, and where that mask's corner lies."""
+    left, top, width, height = cv2.boundingRect(blob[0])
+    mask = np.zeros((height + 2, width + 2), np.uint8)
+    cv2.drawContours(mask, blob, -1, 1, cv2.FILLED, offset=(1 - left, 1 - top))
+    return mask, (left - 1, top - 1)
+
+
+def is_single(ring: Ring) -> bool:
+    """Whether a contour is plainly that of one embryo. Two side by side can be oval too, but are stout."""
+    return ellipse_of(ring).aspect > 1.8 and ovalness(ring) >= SURELY_ONE
+
+
+def split(clump: Blob, least_area: float) -> list[Polygon]:
+    """The outlines of the separate bodies in a blob."""
+    pending, bodies = [clump], []
+    for cuts in range(2 * MAX_CUTS):
+        if not pending:
+            break
+        blob = pending.pop()
+        pieces = None if cuts > MAX_CUTS or is_single(blob[0]) else _cut(blob)
+        if pieces is None:
+            bodies.append(blob[0].astype(np.float32))
+        else:
+            pending += [piece for piece in pieces if cv2.contourArea(piece[0]) >= least_area]
+    return bodies
+
+
+def _notches(ring: Ring, reach: int) -> NDArray[np.float64]:
     """Rows of x, y, the unit direction in which the notch points, and its sharpness in radians."""
     reach = max(1, min(reach, len(ring) // 6))
     points = ring[:, 0] + 1j * ring[:, 1]
     before, after = points - np.roll(points, reach), np.roll(points, -reach) - points
     turn = np.angle(after * before.conj())
-    wrapped = np.concatenate([turn[-reach:], turn, turn[:reach]]) + 1e-9 * np.arange(len(turn) + 2 * reach)
+    wrapped = np.concatenate([turn[-reach:], turn, turn[:reach]])
     sharpest = np.lib.stride_tricks.sliding_window_view(wrapped, 2 * reach + 1).argmax(axis=1) == reach
     found = sharpest & (turn > LEAST_NOTCH)
     inward = np.exp(1j * (np.angle(before[found]) + turn[found] / 2 - np.pi / 2))
     return np.column_stack([ring[found], inward.real, inward.imag, turn[found]])
 
 
-def _best_cut(blob: Mask, rings: list[NDArray[np.int32]]) -> NDArray[np.int32] | None:
-    """The two ends of the likeliest line of contact, or None if the blob is one body."""
-    thickness = float(cv2.distanceTransform(blob, cv2.DIST_L2, 3).max())
-    notches = np.concatenate([_notches(ring, max(3, round(0.35 * thickness))) for ring in rings])
-    first, second = np.triu_indices(len(notches), 1)
-    chord = notches[second, :2] - notches[first, :2]
+def _cut(blob: Blob) -> list[Blob] | None:
+    """The blob after its likeliest cut, or None if it is one body."""
+    mask, corner = draw(blob)
+    thickness = float(cv2.distanceTransform(mask, cv2.DIST_L2, 3).max())
+    notches = np.concatenate([_notches(ring, max(3, round(0.35 * thickness))) for ring in blob])
+    notches = notches[np.argsort(-notches[:, 4], kind="stable")[:MAX_NOTCHES]]
+    first, second = (notches[indices] for indices in np.triu_indices(len(notches), 1))
+    chord = second[:, :2] - first[:, :2]
     length = np.maximum(np.hypot(*chord.T), 1)
-    facing = np.minimum(
-        (chord * notches[first, 2:4]).sum(axis=1), -(chord * notches[second, 2:4]).sum(axis=1)
+    facing = np.minimum((chord * first[:, 2:4]).sum(axis=1), -(chord * second[:, 2:4]).sum(axis=1)) / length
+    facing = np.where(length < 4, -(first[:, 2:4] * second[:, 2:4]).sum(axis=1), facing)
+    merit = (
+        (facing > LEAST_FACING)
+        * facing
+        * 2
+        * np.sqrt(first[:, 4] * second[:, 4])
+        / (0.5 + length / thickness)
     )
-    facing = np.where(length < 4, 1, facing / length)
-    merit = facing * (notches[first, 4] + notches[second, 4]) / (0.5 + length / thickness)
-    whole = ovalness(rings[0])
-    for pair in np.argsort(-merit, kind="stable")[:6]:
-        if facing[pair] < 0.5 or merit[pair] < 0.4:
+
+    whole = ovalness(blob[0])
+    for pair in np.argsort(-merit, kind="stable")[:CUTS_TRIED]:
+        if merit[pair] < LEAST_MERIT:
+            break
+        ends = [(notch[pair, :2] - corner).astype(int).tolist() for notch in (first, second)]
+        trial = mask.copy()
+        cv2.line(trial, ends[0], ends[1], 0, 1, cv2.LINE_4)
+        pieces = blobs(trial, 4, corner)
+        areas = [cv2.contourArea(piece[0]) for piece in pieces]
+        if not pieces or (len(pieces) == 1 and len(pieces[0]) >= len(blob)):
             continue
-        ends = notches[[first[pair], second[pair]], :2].astype(np.int32)
-        trial = cv2.line(blob.copy(), ends[0].tolist(), ends[1].tolist(), 0, 2)
-        pieces = [piece[0] for piece in _blobs(np.asarray(trial, np.uint8), (0, 0), 4)]
-        if pieces and (
-            whole < 0.75 or ovalness(max(pieces, key=cv2.contourArea)) > whole or merit[pair] > 1.5
-        ):
-            return ends
+        # The folds of one embryo face each other too, but its halves are less oval than the whole.
+        best = max(
+            ovalness(piece[0]) for piece, area in zip(pieces, areas, strict=True) if area > 0.2 * max(areas)
+        )
+        if whole < 0.8 or best > whole or merit[pair] > 2:
+            return pieces
     return None

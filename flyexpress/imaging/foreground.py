@@ -1,4 +1,4 @@
-"""Tell specimens from the empty field: the field is smooth, and follows one gentle surface of light."""
+"""Tell specimens from the empty field, which is smooth and follows one gentle surface of light."""
 
 from dataclasses import dataclass
 
@@ -6,15 +6,18 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from flyexpress.imaging.shapes import Mask
+
 Floats = NDArray[np.float32]
 
-# All of these were tuned on BDGP's 19 raw photographs, its 70 thumbnails and seeded scenes.
-LIGHT_DEGREE = 4  # of the polynomial that models vignetting and the gradient of DIC optics
+# Tuned on BDGP's 19 raw photographs and 70 thumbnails, and on seeded scenes.
 LIGHT_SAMPLES = 48  # along the longer side
-LEAST_TEXTURE = 0.55  # grey levels
+LIGHT_REACH = 2.0  # samples over which the light may depart from its polynomial
+LEAST_TEXTURE = 0.5  # grey levels
 TEXTURE_OVER_NOISE = 2.2
-LEAST_CONTRAST = 10.0  # grey levels
+LEAST_CONTRAST = 8.0  # grey levels
 CONTRAST_OVER_MISFIT = 5.0
+NOT_LIGHT = 30.0  # grey levels; a smooth patch this far from the polynomial is a specimen
 CLIPPED = 253
 
 
@@ -22,58 +25,73 @@ CLIPPED = 253
 class Field:
     """What a picture would show with no specimen, and how far each pixel departs from that."""
 
-    light: Floats  # (h, w, channels)
+    light: Floats  # (h, w, channels), on a coarse grid
     texture: Floats  # (h, w); above 1 is more than noise
     contrast: Floats  # (h, w); above 1 is more than uneven light
+    noise: float  # grey levels of texture in the empty field
 
 
-def survey(picture: Floats) -> Field:
-    """Model the field of a (height, width, channels) picture in grey levels."""
-    grey = cv2.transform(picture, np.full((1, picture.shape[2]), 1 / picture.shape[2]))
+def survey(picture: Floats, seen: Mask) -> Field:
+    """Model the field of a (height, width, channels) picture in grey levels, where `seen` is set."""
+    average = np.full((1, picture.shape[2]), 1 / picture.shape[2])
+    grey = cv2.transform(picture, average)
     detail = cv2.GaussianBlur(grey, (3, 3), 0.6) - cv2.GaussianBlur(grey, (7, 7), 1.4)
     texture = np.sqrt(cv2.GaussianBlur(detail * detail, (5, 5), 1.2))
     # Clipped pixels have no noise, so they say nothing about the noise of the others.
-    sample, levels = texture[::3, ::3], grey[::3, ::3]
+    sample, levels = (values[::3, ::3][seen[::3, ::3] > 0] for values in (texture, grey))
     unclipped = sample[levels < CLIPPED]
     noise = float(np.quantile(unclipped if unclipped.size > 0.6 * sample.size else sample, 0.2))
     texture /= max(LEAST_TEXTURE, TEXTURE_OVER_NOISE * noise)
 
-    light, misfit = _fit_light(picture, texture)
-    difference = np.atleast_3d(cv2.GaussianBlur(picture - light, (3, 3), 0.8))
-    contrast = np.sqrt(
-        cv2.transform(difference * difference, np.full((1, picture.shape[2]), 1 / picture.shape[2]))
-    )
-    return Field(light, texture, contrast / max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit))
+    light, misfit = _fit_light(picture, texture, seen)
+    difference = picture - np.atleast_3d(cv2.resize(light, grey.shape[::-1]))
+    difference = cv2.GaussianBlur(difference, (3, 3), 0.6)
+    contrast = np.sqrt(cv2.transform(difference * difference, average))
+    return Field(light, texture, contrast / max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit), noise)
 
 
-def _fit_light(picture: Floats, texture: Floats) -> tuple[Floats, float]:
-    """A robust polynomial through the smooth pixels, and its typical error in grey levels."""
+def _fit_light(picture: Floats, texture: Floats, seen: Mask) -> tuple[Floats, float]:
+    """The light on a coarse grid, and the typical error of that model in grey levels."""
     height, width, channels = picture.shape
     step = max(1, round(max(height, width) / LIGHT_SAMPLES))
     size = (max(4, width // step), max(4, height // step))
-    values = cv2.resize(picture, size, interpolation=cv2.INTER_AREA).reshape(-1, channels)
-    rough = cv2.resize((texture > 1).astype(np.float32), size, interpolation=cv2.INTER_AREA) > 0.1
+    values = np.atleast_3d(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
+    empty = _open_field(texture, seen, size)
 
-    # Even stain is smooth too, but the embryo's edge walls it off from the picture's border.
-    _, regions = cv2.connectedComponents((~rough).astype(np.uint8), connectivity=4)
-    border = np.concatenate([regions[0], regions[-1], regions[:, 0], regions[:, -1]])
-    open_field = np.isin(regions, border[border > 0]).ravel()
-    if open_field.sum() < 30:
-        open_field = texture_floor = cv2.resize(texture, size, interpolation=cv2.INTER_AREA).ravel()
-        open_field = texture_floor <= np.quantile(texture_floor, 0.2)
+    surface = _robust_surface(values, empty)
+    # DIC optics and clipping bend the light more sharply than a polynomial can follow.
+    residual = values - surface
+    weights = (empty & (np.abs(residual).mean(axis=2) < NOT_LIGHT)).astype(np.float32)[..., None]
+    spread = cv2.GaussianBlur(np.dstack([residual * weights, weights]), (0, 0), LIGHT_REACH)
+    light = (surface + spread[..., :channels] / (spread[..., channels:] + 0.03)).clip(0, 255)
+    return light.astype(np.float32), float(np.median(np.abs(values - light).mean(axis=2)[empty]))
 
-    x, y = np.meshgrid(np.linspace(-1, 1, size[0]), np.linspace(-1, 1, size[1]))
-    powers = [(i, total - i) for total in range(LIGHT_DEGREE + 1) for i in range(total + 1)]
-    columns, rows = (np.vander(axis.ravel(), LIGHT_DEGREE + 1, increasing=True) for axis in (x, y))
-    basis = columns[:, [i for i, _ in powers]] * rows[:, [j for _, j in powers]]
-    known, seen = basis[open_field], values[open_field]
-    level = np.median(seen, axis=0)
-    error = np.abs(seen - level).mean(axis=1)
-    for terms in (3, 6, 6, len(powers), len(powers)):
-        weights = 1 / (1 + (error / (3 * np.median(error) + 1)) ** 2) ** 2
-        weighted = known[:, :terms].T * weights
+
+def _open_field(texture: Floats, seen: Mask, size: tuple[int, int]) -> NDArray[np.bool_]:
+    """The cells of the coarse grid that are surely empty."""
+    visible = cv2.resize(seen, size, interpolation=cv2.INTER_AREA) > 200
+    smooth = visible & (
+        cv2.resize((texture > 1).astype(np.float32), size, interpolation=cv2.INTER_AREA) < 0.15
+    )
+    # Even stain is smooth too, but the embryo's edge walls it off from the rim of the field.
+    _, regions = cv2.connectedComponents(smooth.astype(np.uint8), connectivity=4)
+    rim = cv2.erode(visible.astype(np.uint8), np.ones((5, 5), np.uint8), borderValue=0) == 0
+    empty = np.isin(regions, regions[rim & smooth])
+    return empty if empty.sum() >= 0.02 * empty.size else rim
+
+
+def _robust_surface(values: Floats, known: NDArray[np.bool_]) -> Floats:
+    """A cubic through the known cells of (h, w, channels), by iteratively reweighted least squares."""
+    height, width, _ = values.shape
+    y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    basis = np.dstack([x * 0 + 1, x, y, x * x, x * y, y * y, x * x * x, x * x * y, x * y * y, y * y * y])
+    level = np.median(values[known], axis=0)
+    design, target = basis[known], values[known] - level
+    error = np.abs(target).mean(axis=1)
+    for terms in (3, 6, 6, 10):
+        weights = 1 / (1 + (error / (3 * np.median(error) + 6)) ** 2) ** 2
+        weighted = design[:, :terms].T * weights
         ridge = 1e-4 * weights.sum() * np.eye(terms)
-        fit = np.linalg.solve(weighted @ known[:, :terms] + ridge, weighted @ (seen - level))
-        error = np.abs(seen - level - known[:, :terms] @ fit).mean(axis=1)
-    surface = (basis @ fit + level).clip(0, 255).astype(np.float32).reshape(size[1], size[0], channels)
-    return np.atleast_3d(cv2.resize(surface, (width, height))), float(np.median(error))
+        fit = np.linalg.solve(weighted @ design[:, :terms] + ridge, weighted @ target)
+        error = np.abs(target - design[:, :terms] @ fit).mean(axis=1)
+    return (basis @ fit + level).astype(np.float32)

@@ -7,11 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flyexpress.imaging.clumps import Polygon, ellipse_of, ovalness
+from flyexpress.imaging.aperture import aperture
 from flyexpress.imaging.decode import LEAST_SIGNAL, Photo
 from flyexpress.imaging.foreground import Floats
 from flyexpress.imaging.frames import FRAME_SIZE, Frame
-from flyexpress.imaging.segment import segment
+from flyexpress.imaging.segment import Specimen, segment
+from flyexpress.imaging.shapes import Polygon, depth_inside, ellipse_of, fill, ovalness, rectangle, rescale
 from flyexpress.imaging.silhouette import WHITE, silhouette
 
 NO_EMBRYO = "No embryo was found in this image. Use a photograph of a whole embryo on a plain background."
@@ -21,7 +22,6 @@ MISSHAPEN = "What was found is not shaped like an embryo. Check the outline, or 
 
 FIELD_LEVEL = 225  # a dimmer field is brightened to this, the median around BDGP's 19 raw embryos
 GLOW_TISSUE, GLOW_STAIN = 230, 40  # grey levels of an inverted fluorescent frame
-SUBPIXEL_BITS = 4
 
 
 @dataclass(frozen=True)
@@ -38,41 +38,33 @@ def find_embryos(photo: Photo) -> list[Embryo]:
     """Every whole embryo, the main one first; or else one best effort with its `problem` set."""
     if not photo.fluorescent and (framed := _as_frame(photo)):
         return [framed]
-    height, width = photo.pixels.shape[:2]
-    scene = segment(photo.pixels if photo.tissue is None else photo.tissue)
-    centre = np.array([width, height]) / 2
-
-    def prominence(outline: Polygon) -> float:
-        off_centre = np.hypot(*((ellipse_of(outline)[0] - centre) / centre))
-        return cv2.contourArea(outline) * float(np.exp(-2 * off_centre))
-
-    outlines = sorted(scene.outlines, key=prominence, reverse=True)
-    judged = [(outline, _problem(outline, width, height)) for outline in outlines]
-    largest = max(map(cv2.contourArea, outlines), default=0)
+    size = (photo.pixels.shape[1], photo.pixels.shape[0])
+    pixels = photo.pixels if photo.tissue is None else photo.tissue
+    view = aperture(pixels)
+    scene = segment(pixels, view)
+    ranked = sorted(scene.specimens, key=lambda specimen: -_prominence(specimen.outline, view))
+    judged = [(specimen.outline, _problem(specimen, view)) for specimen in ranked]
+    largest = max((cv2.contourArea(outline) for outline, _ in judged), default=0)
     whole = [(o, problem) for o, problem in judged if not problem and cv2.contourArea(o) > 0.3 * largest]
-    everything = np.array([[0, 0], [width - 1, 0], [width - 1, height - 1], [0, height - 1]], np.float32)
+    chosen = (
+        whole or [(o, problem or MISSHAPEN) for o, problem in judged[:1]] or [(rectangle(size), NO_EMBRYO)]
+    )
     return [
-        Embryo(_cut_frame(photo, outline, scene.light), _to_true_pixels(outline, photo), problem=problem)
-        for outline, problem in whole
-        or [(o, p or MISSHAPEN) for o, p in judged[:1]]
-        or [(everything, NO_EMBRYO)]
+        Embryo(_cut_frame(photo, outline, scene.light), rescale(outline, size, photo.size), problem=problem)
+        for outline, problem in chosen
     ]
 
 
 def embryo_mask(photo: Photo, embryo: Embryo) -> NDArray[np.uint8]:
     """The embryo in white on black, at the photograph's true size."""
-    return _fill(embryo.outline, photo.size)
+    return fill(embryo.outline, photo.size)
 
 
-def _fill(polygon: Polygon, size: tuple[int, int], line: int = cv2.LINE_8) -> NDArray[np.uint8]:
-    mask = np.zeros(size[::-1], np.uint8)
-    cv2.fillPoly(mask, [np.rint(polygon * 2**SUBPIXEL_BITS).astype(np.int32)], 255, line, SUBPIXEL_BITS)
-    return mask
-
-
-def _to_true_pixels(outline: Polygon, photo: Photo) -> Polygon:
-    stretch = np.divide(photo.size, photo.pixels.shape[1::-1])
-    return ((outline + 0.5) * stretch - 0.5).astype(np.float32)
+def _prominence(outline: Polygon, view: Polygon) -> float:
+    """How likely a body is to be the one that the photographer meant: large, and near the middle."""
+    middle, _, radii = ellipse_of(view)
+    off_centre = np.hypot(*(ellipse_of(outline).centre - middle)) / radii.mean()
+    return float(np.sqrt(cv2.contourArea(outline)) * np.exp(-2 * off_centre))
 
 
 def _as_frame(photo: Photo) -> Embryo | None:
@@ -91,17 +83,16 @@ def _as_frame(photo: Photo) -> Embryo | None:
     _, _, across, down = cv2.boundingRect(contour)
     if across < 0.9 * inside.shape[1] or down < 0.9 * inside.shape[0] or inside.mean() < 0.55:
         return None
-    outline = (contour[:: len(contour) // 100 + 1, 0] + 0.5) * np.divide(photo.size, inside.shape[::-1]) - 0.5
-    return Embryo(pixels, outline.astype(np.float32), framed=True)
+    outline = rescale(contour.reshape(-1, 2)[:: len(contour) // 100 + 1], inside.shape[::-1], photo.size)
+    return Embryo(pixels, outline, framed=True)
 
 
-def _problem(outline: Polygon, width: int, height: int) -> str:
-    _, _, (long, short) = ellipse_of(outline)
-    margin = 0.004 * max(width, height) + 1
-    on_border = ((outline < margin) | (outline > np.array([width, height]) - 1 - margin)).any(axis=1)
-    if on_border.mean() > 0.06:
-        return CLOSE_UP if cv2.contourArea(outline) > 0.4 * width * height else CUT_OFF
-    return "" if 1.5 < long / short < 4.2 and ovalness(outline) > 0.8 else MISSHAPEN
+def _problem(specimen: Specimen, view: Polygon) -> str:
+    outline = specimen.outline
+    margin = 0.012 * max(cv2.minAreaRect(view)[1])
+    if (depth_inside(outline, view) < margin).mean() > 0.08:
+        return CLOSE_UP if cv2.contourArea(outline) > 0.4 * cv2.contourArea(view) else CUT_OFF
+    return "" if 1.5 < ellipse_of(outline).aspect < 4.2 and ovalness(outline) > 0.8 else MISSHAPEN
 
 
 def _cut_frame(photo: Photo, outline: Polygon, light: Floats) -> Frame:
@@ -116,7 +107,7 @@ def _cut_frame(photo: Photo, outline: Polygon, light: Floats) -> Frame:
     size = (FRAME_SIZE[0] * over, FRAME_SIZE[1] * over)
     warped = cv2.warpAffine(photo.pixels, to_frame, size, borderMode=cv2.BORDER_REPLICATE)
     tissue = np.atleast_3d(cv2.resize(warped, FRAME_SIZE, interpolation=cv2.INTER_AREA)).astype(np.float32)
-    cover = _fill(((levelled - low) * stretch / over - 0.5).astype(np.float32), FRAME_SIZE)
+    cover = fill(((levelled - low) * stretch / over - 0.5).astype(np.float32), FRAME_SIZE)
 
     if photo.fluorescent:
         dim, bright = np.quantile(tissue[cover > 0], [0.02, 0.998])
