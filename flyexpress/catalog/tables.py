@@ -1,0 +1,310 @@
+"""The one reader of tables, as people, spreadsheets and databases write them."""
+
+import codecs
+import csv
+import datetime
+import gzip
+import io
+import itertools
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from flyexpress.catalog.spreadsheets import unguard
+from flyexpress.errors import InputError
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz")
+MOST_BYTES = 200 * 10**6  # of a file, packed or unpacked; a manifest of all of BDGP is about a fifth
+MOST_CELLS = 10_000_000  # from A1 to a sheet's last filled row and column, which are all held in memory
+HEADER_WITHIN = 50  # filled rows
+DELIMITERS = ",\t;"
+
+Columns = Mapping[str, Sequence[str]]  # a column's name in the code, and other spellings of its header
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    number: int  # the line or sheet row that the user sees
+    where: str  # "stages.csv, row 14"
+    cells: dict[str, str]  # every column that was asked for; "" when empty or absent
+    extra: dict[str, str]  # the other filled cells, under their headers as written
+    problem: str = ""  # why the row cannot be trusted
+
+
+class _Record(NamedTuple):
+    number: int
+    cells: list[str]
+    problem: str = ""
+
+
+_Reading = Callable[[], Iterator[_Record]]  # one way to split a sheet or a text into cells
+
+
+def read_table(
+    data: bytes, name: str, *, columns: Columns, required: Sequence[str], encoding: str = "utf-8"
+) -> Iterator[Row]:
+    """Read the rows below a header, which is matched without regard to case, spaces and punctuation.
+
+    Every sheet of a workbook that has the header is read. A fault of the whole file raises InputError
+    at once; a fault of one row is that row's `problem`.
+    """
+    sheets = _sheets(data, name, encoding)
+    headers = {title: _best_header(readings, columns, required) for title, readings in sheets.items()}
+    found = {title: header for title, header in headers.items() if header}
+    if not found:
+        raise InputError(_no_header(name, sheets, columns, required))
+    tables = []
+    for title, (reading, header) in found.items():
+        label = name if len(found) == 1 else f"{name}, sheet {title}"
+        _refuse_repeated_columns(header, label, columns)
+        below = _below(header, reading)
+        tables.append(_rows(below, label, header.cells, _positions(header.cells, columns), columns))
+    return itertools.chain.from_iterable(tables)
+
+
+def read_headerless(data: bytes, name: str, *, columns: Sequence[str], encoding: str) -> Iterator[Row]:
+    """Read a table that has these columns in this order, and no header. Of a workbook, the first sheet."""
+
+    def fit(reading: _Reading) -> int:
+        return sum(min(len(record.cells), len(columns)) for record in _top(reading))
+
+    reading = max(next(iter(_sheets(data, name, encoding).values())), key=fit)
+    return _rows(reading(), name, columns, {column: at for at, column in enumerate(columns)}, columns)
+
+
+def has_columns(data: bytes, name: str, columns: Columns) -> bool:
+    """Whether the table has a header with all of these columns, in whatever encoding its rows are."""
+    sheets = _sheets(data, name, "latin-1")
+    return any(_best_header(readings, columns, list(columns)) for readings in sheets.values())
+
+
+def read_file(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return _within_limit(file.read(MOST_BYTES + 1), path.name)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def unpack(data: bytes, name: str) -> bytes:
+    """Undo gzip, which is told by the content, since browsers unpack files and keep their names."""
+    if data.startswith(b"\x1f\x8b"):
+        try:
+            data = gzip.GzipFile(fileobj=io.BytesIO(data)).read(MOST_BYTES + 1)
+        except (OSError, EOFError, zlib.error):
+            raise InputError(f"{name}: the gzip file is damaged or cut off. Fetch it again") from None
+    return _within_limit(data, name)
+
+
+def decode(data: bytes, name: str, encoding: str = "utf-8") -> str:
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\0" in data:
+        raise InputError(f'{name} is not {encoding.upper()} text. Save it as "CSV UTF-8" or as .xlsx')
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f'{name}, row {line}: this is not {encoding.upper()} text. Save it as "CSV UTF-8" or as .xlsx'
+        ) from None
+
+
+def _within_limit(data: bytes, name: str) -> bytes:
+    _check_size(len(data), name)
+    return data
+
+
+def _check_size(size: int, name: str) -> None:
+    if size > MOST_BYTES:
+        raise InputError(f"{name} holds more than {MOST_BYTES // 10**6} MB. Split it into smaller files")
+
+
+def _sheets(data: bytes, name: str, encoding: str) -> dict[str, list[_Reading]]:
+    data = unpack(data, name)
+    if data.startswith(b"PK\x03\x04"):
+        return {title: [records.__iter__] for title, records in _workbook(data, name).items()}
+    lines = io.StringIO(decode(data, name, encoding), newline="").readlines()
+    return {"": [partial(_delimited, lines, delimiter) for delimiter in DELIMITERS]}
+
+
+def _delimited(lines: list[str], delimiter: str) -> Iterator[_Record]:
+    split = partial(csv.reader, delimiter=delimiter, skipinitialspace=True)
+    reader = split(lines, strict=True)
+    while (first := reader.line_num + 1) <= len(lines):
+        try:
+            cells = next(reader)
+        except csv.Error:
+            line, last = lines[first - 1], reader.line_num
+            if len(line) > csv.field_size_limit():
+                yield _Record(first, [], f"a cell is longer than {csv.field_size_limit():,} characters")
+                continue
+            if last > first or line.count('"') % 2:
+                lost = f", which takes in the rows down to {last}" if last > first else ""
+                yield _Record(first, [], f"a quotation mark is not closed{lost}")
+                continue
+            cells = next(split([line]))  # only text after a closing mark, such as a space
+        if cells := _tidy(cells):
+            yield _Record(first, cells)
+
+
+def _tidy(cells: Iterable[str]) -> list[str]:
+    """Strip the cells, and drop the empty ones at the end."""
+    tidied = [cell.strip() for cell in cells]
+    while tidied and not tidied[-1]:
+        tidied.pop()
+    return tidied
+
+
+def _workbook(data: bytes, name: str) -> dict[str, list[_Record]]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        _check_workbook(data, name)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = {
+            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
+            for title in book.sheet_names
+        }
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
+        sheets = {}
+    if not sheets:
+        raise InputError(f"{name} is not an .xlsx workbook, or is damaged. Save it again as .xlsx or CSV")
+    return {
+        title: [
+            _Record(number, cells)
+            for number, values in enumerate(rows, 1)
+            if (cells := _tidy(map(_cell_text, values)))
+        ]
+        for title, rows in sheets.items()
+    }
+
+
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
+
+
+def _check_workbook(data: bytes, name: str) -> None:
+    """Refuse what would exhaust memory: a small file can unpack to gigabytes, or fill one far cell."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        if "xl/workbook.xml" not in archive.namelist():
+            raise zipfile.BadZipFile
+        _check_size(sum(member.file_size for member in archive.infolist()), name)
+        cells = 0
+        for member in archive.infolist():
+            letters, height = set(), 0
+            for cell in _FILLED_CELL.finditer(archive.read(member)):
+                letters.add(cell[1])
+                height = max(height, int(cell[2]))
+            cells += height * max(map(_column_number, letters), default=0)
+    if cells > MOST_CELLS:
+        raise InputError(
+            f"{name} spans more than {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV"
+        )
+
+
+def _column_number(letters: bytes) -> int:
+    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.datetime):
+        return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
+    return str(value).replace("\0", "")
+
+
+def _plain(header: str) -> str:
+    return re.sub(r"[\W_]+", "", header.casefold())
+
+
+def _positions(header: Sequence[str], columns: Columns) -> dict[str, int]:
+    """Where each column stands. Of two spellings in one header, the one listed first is taken."""
+    at = {_plain(cell): position for position, cell in enumerate(header)}
+    positions = {}
+    for column, others in columns.items():
+        if present := [at[plain] for plain in map(_plain, (column, *others)) if plain in at]:
+            positions[column] = present[0]
+    return positions
+
+
+def _top(reading: _Reading) -> Iterator[_Record]:
+    return itertools.islice(reading(), HEADER_WITHIN)
+
+
+def _best_header(
+    readings: Sequence[_Reading], columns: Columns, required: Sequence[str]
+) -> tuple[_Reading, _Record] | None:
+    """The delimiter and the row that name most columns. A title above it names fewer."""
+    best, most = None, 0
+    for reading in readings:
+        for record in _top(reading):
+            named = _positions(record.cells, columns)
+            if len(named) > most and all(column in named for column in required):
+                best, most = (reading, record), len(named)
+    return best
+
+
+def _below(header: _Record, reading: _Reading) -> Iterator[_Record]:
+    """The header comes again where files were joined end to end."""
+    return (record for record in reading() if record.number > header.number and record.cells != header.cells)
+
+
+def _no_header(
+    name: str, sheets: dict[str, list[_Reading]], columns: Columns, required: Sequence[str]
+) -> str:
+    readings = [reading for sheet in sheets.values() for reading in sheet]
+    first = next((record for reading in readings for record in reading()), None)
+    if first is None:
+        return f"{name} is empty"
+    header = nearest[1] if (nearest := _best_header(readings, columns, ())) else first
+    missing = [column for column in required if column not in _positions(header.cells, columns)]
+    return (
+        f"{name} has no column named {' or '.join(missing or columns)}. "
+        f'Row {header.number} reads "{", ".join(header.cells)[:120]}". Add or rename the header'
+    )
+
+
+def _refuse_repeated_columns(header: _Record, name: str, columns: Columns) -> None:
+    plain = [_plain(cell) for cell in header.cells]
+    for position in _positions(header.cells, columns).values():
+        if plain.count(plain[position]) > 1:
+            raise InputError(
+                f'{name}, row {header.number}: two columns are named "{header.cells[position]}". '
+                "Rename or remove one"
+            )
+
+
+def _rows(
+    records: Iterable[_Record],
+    name: str,
+    header: Sequence[str],
+    positions: Mapping[str, int],
+    columns: Iterable[str],
+) -> Iterator[Row]:
+    others: dict[str, int] = {}
+    for position, written in enumerate(map(unguard, header)):
+        if position not in positions.values():
+            unusable = not written or written in others
+            others[f"{written} (column {position + 1})".strip() if unusable else written] = position
+    absent = dict.fromkeys(columns, "")
+    for number, cells, problem in records:
+        if cells and (cells[0].startswith("## ") or (len(cells) == 1 and cells[0].startswith("# "))):
+            continue  # a remark, as FlyBase ends its tables with
+        if len(cells) > len(header):
+            problem = (
+                f"it has {len(cells)} cells, but the table has {len(header)} columns. "
+                "Put quotation marks around a value that holds the separator"
+            )
+        cells = [unguard(cell) for cell in cells] + [""] * (len(header) - len(cells))
+        yield Row(
+            number,
+            f"{name}, row {number}",
+            absent | {column: cells[position] for column, position in positions.items()},
+            {written: cells[position] for written, position in others.items() if cells[position]},
+            problem,
+        )
