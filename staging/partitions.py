@@ -1,0 +1,33 @@
+"""Splits of the labelled images that keep each group, the images of one gene, on one side."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+RATIOS = (0.5, 0.6, 0.7, 0.8, 0.9)  # the share of the images that a model trains on
+
+
+def draw_partitions(groups: NDArray, count: int, seed: int = 0) -> NDArray[np.bool_]:
+    """(count × 5, images): whether each partition leaves each image out. The ratios cycle fastest.
+
+    A round shuffles the groups into a ring, and its five validation sets follow one another around
+    it. They go round one and a half times, so every round leaves every image out at least once.
+    """
+    random = np.random.default_rng(seed)
+    shares = 1 - np.array(RATIOS)
+    starts = np.cumsum(shares) - shares
+    rounds = [(_ring(groups, random) - starts[:, None]) % 1 < shares[:, None] for _ in range(count)]
+    return np.concatenate(rounds)
+
+
+def draw_folds(groups: NDArray, count: int = 5, seed: int = 0) -> NDArray[np.intp]:
+    """Each image's fold, from 0 to count - 1, in folds of about equal size."""
+    return (_ring(groups, np.random.default_rng(seed)) * count).astype(np.intp)
+
+
+def _ring(groups: NDArray, random: np.random.Generator) -> NDArray[np.float64]:
+    """The middle of each image's group, from 0 to 1, when the groups are laid end to end at random."""
+    _, members, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    order = random.permutation(len(sizes))
+    middles = np.empty(len(sizes))
+    middles[order] = np.cumsum(sizes[order]) - sizes[order] / 2
+    return middles[members] / len(groups)
