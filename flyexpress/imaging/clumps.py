@@ -14,6 +14,8 @@ SURELY_ONE = 0.93  # a long blob that is this oval is never cut
 LEAST_NOTCH = 0.35  # radians by which the outline turns inwards
 LEAST_FACING = 0.4  # cosine between a cut and the direction in which each notch points
 LEAST_MERIT = 0.35
+PLAIN_NECK = 2.5  # a cut of this merit is made whatever it leaves
+LEAST_BULGE = 1.25  # both bodies are this much wider than the neck between them
 CUTS_TRIED = 5
 MAX_NOTCHES = 200
 MAX_CUTS = 300  # bounds the time spent on a picture of something else
@@ -39,9 +41,14 @@ def draw(blob: Blob) -> tuple[Mask, tuple[int, int]]:
     return mask, (left - 1, top - 1)
 
 
+def likeness(outline: Ring | Polygon) -> float:
+    """How much an outline is that of one embryo, from 0 to 1. Two side by side can be oval, but are stout."""
+    oval = np.interp(ovalness(outline), [0.8, SURELY_ONE], [0, 1])
+    return float(oval * np.interp(ellipse_of(outline).aspect, [1.3, 1.9], [0, 1]))
+
+
 def is_single(ring: Ring) -> bool:
-    """Whether a contour is plainly that of one embryo. Two side by side can be oval too, but are stout."""
-    return ellipse_of(ring).aspect > 1.8 and ovalness(ring) >= SURELY_ONE
+    return likeness(ring) == 1
 
 
 def split(clump: Blob, least_area: float) -> list[Polygon]:
@@ -67,9 +74,12 @@ def _notches(ring: Ring, reach: int) -> NDArray[np.float64]:
     turn = np.angle(after * before.conj())
     wrapped = np.concatenate([turn[-reach:], turn, turn[:reach]])
     sharpest = np.lib.stride_tricks.sliding_window_view(wrapped, 2 * reach + 1).argmax(axis=1) == reach
-    found = sharpest & (turn > LEAST_NOTCH)
+    # A dent in one embryo flattens out when seen from further off, and a contact does not.
+    wide = np.angle((np.roll(points, -2 * reach) - points) * (points - np.roll(points, 2 * reach)).conj())
+    sharpness = (turn + np.minimum(wide, turn)) / 2
+    found = sharpest & (sharpness > LEAST_NOTCH)
     inward = np.exp(1j * (np.angle(before[found]) + turn[found] / 2 - np.pi / 2))
-    return np.column_stack([ring[found], inward.real, inward.imag, turn[found]])
+    return np.column_stack([ring[found], inward.real, inward.imag, sharpness[found]])
 
 
 def _cut(blob: Blob) -> list[Blob] | None:
@@ -91,21 +101,25 @@ def _cut(blob: Blob) -> list[Blob] | None:
         / (0.5 + length / thickness)
     )
 
-    whole = ovalness(blob[0])
+    whole = likeness(blob[0])
+    best, best_worth = None, 0.0
     for pair in np.argsort(-merit, kind="stable")[:CUTS_TRIED]:
-        if merit[pair] < LEAST_MERIT:
+        if merit[pair] < LEAST_MERIT or 2 * merit[pair] < best_worth:
             break
         ends = [(notch[pair, :2] - corner).astype(int).tolist() for notch in (first, second)]
         trial = mask.copy()
         cv2.line(trial, ends[0], ends[1], 0, 1, cv2.LINE_4)
         pieces = blobs(trial, 4, corner)
-        areas = [cv2.contourArea(piece[0]) for piece in pieces]
         if not pieces or (len(pieces) == 1 and len(pieces[0]) >= len(blob)):
             continue
-        # The folds of one embryo face each other too, but its halves are less oval than the whole.
-        best = max(
-            ovalness(piece[0]) for piece, area in zip(pieces, areas, strict=True) if area > 0.2 * max(areas)
-        )
-        if whole < 0.8 or best > whole or merit[pair] > 2:
-            return pieces
-    return None
+        areas = np.array([cv2.contourArea(piece[0]) for piece in pieces])
+        spans = [np.ptp(piece[0] @ chord[pair]) / length[pair] for piece in pieces]
+        if np.sort(spans)[-2:].min() < LEAST_BULGE * length[pair]:
+            continue
+        freed = max(likeness(pieces[index][0]) for index in np.flatnonzero(areas >= 0.1 * areas.max()))
+        # The folds of one embryo face each other too, but its halves are less like an embryo than it is.
+        if (freed > whole or whole < 0.15 or merit[pair] > PLAIN_NECK) and merit[pair] * (
+            1 + freed
+        ) > best_worth:
+            best, best_worth = pieces, merit[pair] * (1 + freed)
+    return best

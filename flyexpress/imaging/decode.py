@@ -7,7 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.errors import InputError
+from flyexpress.imaging.aperture import aperture
 from flyexpress.imaging.containers import MAX_BYTES, MAX_PIXELS, MAX_PLANES, Page, read_pages
+from flyexpress.imaging.shapes import fill, rescale
 
 __all__ = ["IMAGE_SUFFIXES", "MAX_BYTES", "MAX_PIXELS", "MAX_PLANES", "VENDOR_SUFFIXES", "Photo", "decode"]
 
@@ -62,13 +64,20 @@ def _glance(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 
 def _is_dark_field(pixels: NDArray[np.uint8]) -> bool:
-    """Whether the corners and sides are dark, and what lies between them is brighter."""
-    if np.median(pixels[[0, 0, -1, -1], [0, -1, 0, -1]]) >= 2 * DARK_FIELD:
+    """Whether the rim of the field of view is dark, and what lies within it is brighter."""
+    if (
+        np.median(pixels[[0, 0, -1, -1], [0, -1, 0, -1]]) >= 2 * DARK_FIELD
+        and pixels[::8, ::8].mean() > DARK_FIELD
+    ):
         return False
     glance = _glance(pixels)
-    field = float(np.median(np.concatenate([glance[0], glance[-1], glance[:, 0], glance[:, -1]])))
-    darkest, brightest = np.quantile(glance, [0.005, 0.995])
-    return bool((field < DARK_FIELD and brightest - field >= field - darkest) or field < LEAST_SIGNAL)
+    view = rescale(aperture(pixels), pixels.shape[1::-1], glance.shape)
+    seen = fill(view, (GLANCE_SIDE, GLANCE_SIDE))
+    within = cv2.erode(seen, np.ones((7, 7), np.uint8), borderValue=0)
+    field = float(np.median(glance[seen > within]))
+    darkest, brightest = np.quantile(glance[within > 0] if within.any() else glance, [0.005, 0.995])
+    glows = brightest - field >= max(field - darkest, 0.4 * field)
+    return bool(field < 2 * LEAST_SIGNAL or (field < DARK_FIELD and glows))
 
 
 def _channels(page: Page) -> list[Page]:

@@ -26,13 +26,18 @@ DEPTH_PENALTY = 0.03  # for each step away from the rough outline
 WANDER = 0.9  # steps, from one point to the next
 
 
-def trace_edge(pixels: NDArray[np.uint8], body: Polygon, noise: float) -> tuple[Polygon, float]:
-    """The edge near a body's rough outline, and how clearly it shows, from 0 to 1."""
+def trace_edge(pixels: NDArray[np.uint8], body: Polygon, noise: float, slack: float) -> tuple[Polygon, float]:
+    """The edge near a body's rough outline, and how clearly it shows, from 0 to 1.
+
+    `noise` is the field's, in grey levels, and `slack` the pixels by which the outline may be off.
+    """
     half_width = ellipse_of(body).radii[1]
     start = _smooth(resample(cv2.convexHull(body).reshape(-1, 2), POINTS), 2.5)
     tangents = np.roll(start, -1, axis=0) - np.roll(start, 1, axis=0)
     normals = tangents[:, ::-1] * [1, -1] / np.maximum(np.hypot(*tangents.T), 1e-6)[:, None]
-    offsets = np.linspace(-INWARD, OUTWARD, STEPS) * half_width
+    offsets = np.linspace(
+        -max(INWARD * half_width, min(slack, 0.7 * half_width)), max(OUTWARD * half_width, slack / 2), STEPS
+    )
     grid = (start[:, None] + normals[:, None] * offsets[:, None]).astype(np.float32)
     pitch = offsets[1] - offsets[0]
 
@@ -62,7 +67,8 @@ def trace_edge(pixels: NDArray[np.uint8], body: Polygon, noise: float) -> tuple[
     crest = (slope / (cv2.dilate(slope, np.ones((1, 7), np.uint8)) + 1e-3)) ** 2
     lost = (structure * crest * owned)[:, ::-1].cumsum(axis=1)[:, ::-1]
     lost = np.pad(lost[:, 3:], ((0, 0), (0, 3)))
-    score = EDGE_REWARD * structure * crest - LOSS_PENALTY * lost - DEPTH_PENALTY * np.abs(offsets) / pitch
+    strayed = np.abs(np.arange(STEPS) - owned.sum(axis=1, keepdims=True))
+    score = EDGE_REWARD * structure * crest - LOSS_PENALTY * lost - DEPTH_PENALTY * strayed
 
     belief = _posterior(score)
     outline = _smooth((start + normals * (belief @ offsets)[:, None]).astype(np.float32), 0.7)

@@ -29,6 +29,7 @@ class Field:
     texture: Floats  # (h, w); above 1 is more than noise
     contrast: Floats  # (h, w); above 1 is more than uneven light
     noise: float  # grey levels of texture in the empty field
+    misfit: float  # grey levels by which the empty field departs from `light`
 
 
 def survey(picture: Floats, seen: Mask) -> Field:
@@ -40,14 +41,15 @@ def survey(picture: Floats, seen: Mask) -> Field:
     # Clipped pixels have no noise, so they say nothing about the noise of the others.
     sample, levels = (values[::3, ::3][seen[::3, ::3] > 0] for values in (texture, grey))
     unclipped = sample[levels < CLIPPED]
-    noise = float(np.quantile(unclipped if unclipped.size > 0.6 * sample.size else sample, 0.2))
+    lowest, low = np.quantile(unclipped if unclipped.size > 0.6 * sample.size else sample, [0.05, 0.2])
+    noise = float(min(low, 1.6 * lowest))  # in a tight crop, less than a fifth is empty
     texture /= max(LEAST_TEXTURE, TEXTURE_OVER_NOISE * noise)
 
     light, misfit = _fit_light(picture, texture, seen)
     difference = picture - np.atleast_3d(cv2.resize(light, grey.shape[::-1]))
     difference = cv2.GaussianBlur(difference, (3, 3), 0.6)
     contrast = np.sqrt(cv2.transform(difference * difference, average))
-    return Field(light, texture, contrast / max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit), noise)
+    return Field(light, texture, contrast / max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit), noise, misfit)
 
 
 def _fit_light(picture: Floats, texture: Floats, seen: Mask) -> tuple[Floats, float]:

@@ -6,22 +6,40 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from flyexpress.imaging.clumps import Blob, blobs, draw, is_single, split
+from flyexpress.imaging.clumps import Blob, blobs, draw, is_single, likeness, split
 from flyexpress.imaging.edges import trace_edge
 from flyexpress.imaging.foreground import Field, Floats, survey
-from flyexpress.imaging.shapes import Mask, Polygon, ellipse_of, fill, ovalness, rescale
+from flyexpress.imaging.shapes import (
+    Mask,
+    Polygon,
+    against_sides,
+    ellipse_of,
+    fill,
+    ovalness,
+    resample,
+    rescale,
+)
 
 # Tuned on BDGP's raw photographs, overview fields and thumbnails, and on seeded scenes.
 SURVEY_SIDE = 380  # pixels along the longer side of the copy that is searched
-LEAST_HALF_WIDTH = 14  # of a body in that copy; for thinner ones, the search is repeated at twice the size
+LEAST_HALF_WIDTH = (
+    22  # of the typical body in that copy; for thinner ones, the search is repeated at twice the size
+)
 LEAST_AREA = 60  # pixels of that copy
+HALO = 2.5  # pixels of that copy by which texture spreads beyond a strong edge
+SPOILT_RIM = 2  # pixels of that copy; cameras often spoil their outermost rows
 MAX_BODIES = 200
+MAX_ENLARGEMENT = 2  # of a thumbnail
+DIM = 210  # grey level of the brightest pixels
+LEAST_CORE = 0.92  # of a body's area
 SMALLEST_SHARE = 0.15  # of the largest body's area; anything less is debris
 
 
 @dataclass(frozen=True)
 class Specimen:
     outline: Polygon
+    ovalness: float  # before the outline was smoothed
+    overhang: float  # half-widths by which it seems to run out of the field of view
     clarity: float  # how clearly its edge shows, from 0 to 1
 
 
@@ -29,22 +47,49 @@ class Specimen:
 class Scene:
     specimens: list[Specimen]
     light: Floats  # (h, w, channels): the empty field, on a coarse grid over the whole picture
-    noise: float
+    misfit: float  # grey levels by which what was taken for empty field departs from `light`
 
 
 def segment(pixels: NDArray[np.uint8], view: Polygon) -> Scene:
     """Outline every body within `view` that is not debris, whether or not it is a whole embryo."""
     size = (pixels.shape[1], pixels.shape[0])
+    pixels = _brightened(pixels)
     # A rotated or bordered picture is searched at the scale of its field of view.
     scale = SURVEY_SIDE / max(cv2.minAreaRect(view)[1])
-    bodies, field = _rough_bodies(pixels, view, min(scale, 2))
-    if bodies and scale < 1 and ellipse_of(bodies[0]).radii[1] * scale < LEAST_HALF_WIDTH:
-        bodies, field = _rough_bodies(pixels, view, 2 * scale)
+    scale = min(scale, MAX_ENLARGEMENT)
+    bodies, field = _rough_bodies(pixels, view, scale)
+    if bodies and scale < 1 and ellipse_of(bodies[len(bodies) // 3]).radii[1] * scale < LEAST_HALF_WIDTH:
+        scale *= 2
+        bodies, field = _rough_bodies(pixels, view, scale)
     specimens = []
     for body in bodies:
-        outline, clarity = trace_edge(pixels, body, field.noise)
-        specimens.append(Specimen(outline.clip(-0.5, np.array(size, np.float32) - 0.5), clarity))
-    return Scene(specimens, field.light, field.noise)
+        outline, clarity = trace_edge(pixels, body, field.noise, slack=2 * HALO / scale)
+        overhang = _overhang(outline, view, margin=(SPOILT_RIM + 2.5) / scale)
+        outline = outline.clip(-0.5, np.array(size, np.float32) - 0.5)
+        specimens.append(Specimen(outline, ovalness(body), overhang, clarity))
+    return Scene(specimens, field.light, field.misfit)
+
+
+def _overhang(outline: Polygon, view: Polygon, margin: float) -> float:
+    """How far a body seems to run out of the view, in half-widths.
+
+    Near a rounded end the square of a body's width grows in step with the distance from that end, so
+    two widths place the end. This tells an embryo that is cut off from one in a tight crop.
+    """
+    half_width = ellipse_of(outline).radii[1]
+    depth, along = against_sides(resample(outline, 640), view)
+    near, far = margin + 0.08 * half_width, margin + 0.45 * half_width
+    overhang = 0.0
+    for side in np.flatnonzero(depth.min(axis=0) < margin):
+        narrow, wide = (np.ptp(along[depth[:, side] < limit, side]) ** 2 for limit in (near, far))
+        overhang = max(overhang, (narrow * far - wide * near) / max(wide - narrow, 1e-3))
+    return float(overhang / half_width)
+
+
+def _brightened(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """An underexposed picture at the brightness that the thresholds were tuned for."""
+    top = max(float(np.quantile(pixels[::8, ::8], 0.999)), 1)
+    return pixels if top > DIM else np.asarray(cv2.convertScaleAbs(pixels, alpha=min(DIM / top, 8)), np.uint8)
 
 
 def _rough_bodies(pixels: NDArray[np.uint8], view: Polygon, scale: float) -> tuple[list[Polygon], Field]:
@@ -54,18 +99,14 @@ def _rough_bodies(pixels: NDArray[np.uint8], view: Polygon, scale: float) -> tup
     resized = cv2.resize(pixels, small, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     seen = fill(rescale(view, size, small), small)
     field = survey(np.atleast_3d(resized).astype(np.float32), seen)
-    seen = cv2.erode(seen, _disc(3), borderValue=0)  # cameras often spoil their outermost rows
+    seen = cv2.erode(seen, _disc(SPOILT_RIM), borderValue=0)
 
     loose = _tidy(((field.texture > 1) | (field.contrast > 1)) & (seen > 0), field, peel=1)
     # Texture bleeds across the narrow gaps in a clump, so there darkness alone may part it better.
     glare = cv2.dilate(field.contrast, _disc(2))
     strict = _tidy((field.contrast > np.maximum(1.5, 0.35 * glare)) & (seen > 0), field, peel=0)
     bodies = [body for blob in blobs(loose, LEAST_AREA) for body in _bodies_in(blob, strict)]
-    bodies.sort(key=cv2.contourArea, reverse=True)
-    kept = [
-        b for b in bodies[:MAX_BODIES] if cv2.contourArea(b) > SMALLEST_SHARE * cv2.contourArea(bodies[0])
-    ]
-    return [rescale(_without_spurs(body), small, size) for body in kept], field
+    return [rescale(_without_spurs(body), small, size) for body in _sizeable(bodies)], field
 
 
 def _disc(radius: int) -> Mask:
@@ -79,7 +120,7 @@ def _tidy(found: NDArray[np.bool_], field: Field, peel: int) -> Mask:
         # A gap between convex bodies has hollow sides, and shows the bare field.
         for hole in holes:
             area = cv2.contourArea(hole)
-            if area < 25 or area > 0.75 * cv2.contourArea(cv2.convexHull(hole)) or not _is_bare(hole, field):
+            if area < 10 or area > 0.8 * cv2.contourArea(cv2.convexHull(hole)) or not _is_bare(hole, field):
                 cv2.drawContours(mask, [hole], -1, 1, cv2.FILLED)
     return np.asarray(cv2.dilate(cv2.erode(mask, _disc(2 + peel)), _disc(2)), np.uint8)
 
@@ -97,14 +138,26 @@ def _bodies_in(blob: Blob, strict: Mask) -> list[Polygon]:
     core = np.zeros_like(strict)
     cv2.drawContours(core, blob[:1], -1, 1, cv2.FILLED)
     by_core = [body for part in blobs(core & strict, LEAST_AREA) for body in split(part, LEAST_AREA)]
-    return max(split(blob, LEAST_AREA), by_core, key=_explained)
+    by_notches = split(blob, LEAST_AREA)
+    if _explained(by_core, HALO) <= _explained(by_notches, 0):
+        return by_notches
+    # A core much smaller than a body is the stain within a pale embryo.
+    cores = cv2.fillPoly(np.zeros_like(strict), [body.astype(np.int32) for body in _sizeable(by_core)], 1)
+    cores = cv2.dilate(cores, _disc(4))
+    covered = (cv2.mean(cores, fill(body, strict.shape[::-1]))[0] for body in _sizeable(by_notches))
+    return by_core if min(covered, default=1) > LEAST_CORE else by_notches
 
 
-def _explained(bodies: list[Polygon]) -> float:
-    """The area of some bodies, each weighted by how much it looks like an embryo."""
+def _sizeable(bodies: list[Polygon]) -> list[Polygon]:
+    """The bodies that are not debris, the largest first."""
+    ranked = sorted(bodies, key=cv2.contourArea, reverse=True)[:MAX_BODIES]
+    return [body for body in ranked if cv2.contourArea(body) > SMALLEST_SHARE * cv2.contourArea(ranked[0])]
+
+
+def _explained(bodies: list[Polygon], halo: float) -> float:
+    """The area of some bodies and a halo around each, weighted by how much they look like embryos."""
     return sum(
-        cv2.contourArea(body)
-        * (0.25 + np.clip((ovalness(body) - 0.82) / 0.11, 0, 1) * np.clip(ellipse_of(body).aspect - 1, 0, 1))
+        (cv2.contourArea(body) + halo * cv2.arcLength(cv2.convexHull(body), True)) * (0.5 + likeness(body))
         for body in bodies
     )
 

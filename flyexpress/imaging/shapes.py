@@ -37,7 +37,7 @@ def ellipse_of(polygon: NDArray[Any]) -> Ellipse:
 
 
 def ovalness(polygon: NDArray[Any]) -> float:
-    """Intersection over union of a polygon and its ellipse: 0.83 for a rectangle, about 0.95 for an embryo."""
+    """Intersection over union of a polygon and its ellipse: a rectangle has 0.83, an embryo about 0.95."""
     centre, axes, radii = ellipse_of(polygon)
     shape = fill((polygon - centre) @ axes.T / radii * 48 + 72, (144, 144))
     disc = cv2.circle(np.zeros_like(shape), (72, 72), 48, 255, cv2.FILLED)
@@ -69,9 +69,9 @@ def resample(polygon: NDArray[Any], count: int) -> Polygon:
     return np.column_stack([np.interp(stops, along, axis) for axis in closed.T]).astype(np.float32)
 
 
-def depth_inside(points: NDArray[Any], convex: Polygon) -> NDArray[np.float64]:
-    """How far each point lies inside a convex polygon; negative outside it."""
+def against_sides(points: Polygon, convex: Polygon) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """How far inside each side of a convex polygon each point lies, and how far along: (points, sides)."""
     sides = np.roll(convex, -1, axis=0) - convex
-    inward = sides[:, ::-1] * [-1, 1] / np.hypot(*sides.T)[:, None]
-    inward *= np.sign(cv2.contourArea(convex, oriented=True))
-    return (points @ inward.T - (convex * inward).sum(axis=1)).min(axis=1)
+    along = sides / np.hypot(*sides.T)[:, None]
+    inward = along[:, ::-1] * [-1, 1] * np.sign(cv2.contourArea(convex, oriented=True))
+    return points @ inward.T - (convex * inward).sum(axis=1), points @ along.T

@@ -10,15 +10,27 @@ from PIL import Image
 from flyexpress.imaging.aperture import aperture
 from flyexpress.imaging.decode import LEAST_SIGNAL, Photo
 from flyexpress.imaging.foreground import Floats
-from flyexpress.imaging.frames import FRAME_SIZE, Frame
-from flyexpress.imaging.segment import Specimen, segment
-from flyexpress.imaging.shapes import Polygon, depth_inside, ellipse_of, fill, ovalness, rectangle, rescale
+from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE, Frame
+from flyexpress.imaging.segment import Scene, Specimen, segment
+from flyexpress.imaging.shapes import Polygon, ellipse_of, fill, ovalness, rectangle, rescale
 from flyexpress.imaging.silhouette import WHITE, silhouette
 
 NO_EMBRYO = "No embryo was found in this image. Use a photograph of a whole embryo on a plain background."
 CLOSE_UP = "This looks like a close-up. Use a photograph that shows the whole embryo."
 CUT_OFF = "The embryo is cut off by the edge of the image. Use a photograph that shows all of it."
 MISSHAPEN = "What was found is not shaped like an embryo. Check the outline, or crop the image to one embryo."
+NO_FIELD = "No embryo stands out from the background, as in a close-up. Use a photograph of a whole embryo."
+TOO_SMALL = "The embryo is too small in this image to show a pattern. Use a higher magnification."
+
+# Tuned on BDGP's raw photographs, overview fields and thumbnails, and on scikit-image's sample pictures.
+MAX_OVERHANG = 0.22  # half-widths: about 4% of an embryo's length
+CLOSE_UP_SHARE = 0.3  # of the field of view
+BUSY_FIELD = 1.2  # grey levels of misfit; BDGP's fields reach 0.7, and tissue mistaken for one starts at 1.5
+CLUTTERED_FIELD = 3.5
+CLEAR_EDGE, FAINTEST_EDGE = 0.62, 0.33
+ASPECTS = (1.6, 4.5)  # length over width
+LEAST_OVALNESS = 0.82
+LEAST_LENGTH = 40  # pixels: half the length of a pattern
 
 FIELD_LEVEL = 225  # a dimmer field is brightened to this, the median around BDGP's 19 raw embryos
 GLOW_TISSUE, GLOW_STAIN = 230, 40  # grey levels of an inverted fluorescent frame
@@ -43,7 +55,7 @@ def find_embryos(photo: Photo) -> list[Embryo]:
     view = aperture(pixels)
     scene = segment(pixels, view)
     ranked = sorted(scene.specimens, key=lambda specimen: -_prominence(specimen.outline, view))
-    judged = [(specimen.outline, _problem(specimen, view)) for specimen in ranked]
+    judged = [(specimen.outline, _problem(specimen, scene, view)) for specimen in ranked]
     largest = max((cv2.contourArea(outline) for outline, _ in judged), default=0)
     whole = [(o, problem) for o, problem in judged if not problem and cv2.contourArea(o) > 0.3 * largest]
     chosen = (
@@ -81,18 +93,31 @@ def _as_frame(photo: Photo) -> Embryo | None:
         return None
     contour = max(contours, key=cv2.contourArea)
     _, _, across, down = cv2.boundingRect(contour)
-    if across < 0.9 * inside.shape[1] or down < 0.9 * inside.shape[0] or inside.mean() < 0.55:
+    reach = min(across / inside.shape[1], down / inside.shape[0])
+    # Overexposed ends and odd shapes are forgiven at a size that only frames have.
+    usual = photo.size in (FRAME_SIZE, SMALL_SIZE)
+    if not (
+        reach > 0.9
+        and 0.55 < inside.mean() < 0.95
+        and (usual or (reach > 0.98 and ovalness(contour[:, 0]) > 0.88))
+    ):
         return None
     outline = rescale(contour.reshape(-1, 2)[:: len(contour) // 100 + 1], inside.shape[::-1], photo.size)
     return Embryo(pixels, outline, framed=True)
 
 
-def _problem(specimen: Specimen, view: Polygon) -> str:
-    outline = specimen.outline
-    margin = 0.012 * max(cv2.minAreaRect(view)[1])
-    if (depth_inside(outline, view) < margin).mean() > 0.08:
-        return CLOSE_UP if cv2.contourArea(outline) > 0.4 * cv2.contourArea(view) else CUT_OFF
-    return "" if 1.5 < ellipse_of(outline).aspect < 4.2 and ovalness(outline) > 0.8 else MISSHAPEN
+def _problem(specimen: Specimen, scene: Scene, view: Polygon) -> str:
+    shape = ellipse_of(specimen.outline)
+    if specimen.overhang > MAX_OVERHANG:
+        large = cv2.contourArea(specimen.outline) > CLOSE_UP_SHARE * cv2.contourArea(view)
+        return CLOSE_UP if large else CUT_OFF
+    if scene.misfit > (CLUTTERED_FIELD if specimen.clarity > CLEAR_EDGE else BUSY_FIELD):
+        return NO_FIELD
+    if not ASPECTS[0] < shape.aspect < ASPECTS[1] or specimen.ovalness < LEAST_OVALNESS:
+        return MISSHAPEN
+    if 2 * shape.radii[0] < LEAST_LENGTH:
+        return TOO_SMALL
+    return NO_EMBRYO if specimen.clarity < FAINTEST_EDGE else ""
 
 
 def _cut_frame(photo: Photo, outline: Polygon, light: Floats) -> Frame:
