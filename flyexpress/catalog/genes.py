@@ -1,16 +1,21 @@
 """Labels: gene names as they were written, and the genes that they stand for."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
 from django.contrib.admin.models import CHANGE, LogEntry
 from django.contrib.auth.models import User
 
 from flyexpress.catalog.bulk import any_of, insert_new, sole_writer
-from flyexpress.catalog.importers.entries import Spelling
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
 from flyexpress.catalog.resolver import Match, Outcome, Resolution, resolve, resolve_spellings, suggest
 from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, check_name, gene_key, plain_name
 from flyexpress.errors import InputError
+
+if TYPE_CHECKING:
+    from flyexpress.catalog.importers.entries import Spelling
 
 __all__ = [
     "Match",

@@ -1,20 +1,24 @@
 """From a name to a gene. Every box, importer and route asks here; docs/reference-data.md has the rules."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from django.db.models import Q
 from django.db.models.functions import Length, Lower
 
 from flyexpress.catalog.bulk import any_of
-from flyexpress.catalog.importers.entries import Spelling
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.spelling import gene_key, is_identifier, plain_name, symbols_before_date
+
+if TYPE_CHECKING:  # that module loads the image decoders, which pages and the admin can do without
+    from flyexpress.catalog.importers.entries import Spelling
 
 Kind = GeneName.Kind
 _KIND_NAMES = dict(Kind.choices)

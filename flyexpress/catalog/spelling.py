@@ -4,6 +4,8 @@ import calendar
 import re
 import unicodedata
 
+from django.core.exceptions import ValidationError
+
 from flyexpress.catalog.stages import looks_like_date
 from flyexpress.errors import InputError
 
@@ -69,6 +71,14 @@ def check_name(what: str, text: str, longest: int = LONGEST_NAME) -> None:
         raise InputError(f'{what} "{text[:30]}…" is longer than {longest} characters')
     if _UNSTORABLE.search(text) or not term_key(text):
         raise InputError(f"{what} {text!a} is not a name")
+
+
+def validate_name(text: str) -> None:
+    """`check_name` for a model's field."""
+    try:
+        check_name("the name", text)
+    except InputError as error:
+        raise ValidationError(str(error)) from None
 
 
 def symbols_before_date(text: str) -> list[str] | None:

@@ -13,17 +13,19 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spreadsheets import unguard
 from flyexpress.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz")
-MOST_BYTES = 200 * 10**6  # of a file, packed or unpacked; a manifest of all of BDGP is about a fifth
+MOST_BYTES = 200 * 10**6  # of a file, packed or unpacked
 MOST_CELLS = 10_000_000  # from A1 to a sheet's last filled row and column, which are all held in memory
 HEADER_WITHIN = 50  # filled rows
 DELIMITERS = ",\t;"
 
+Parsed = TypeVar("Parsed")
 Columns = Mapping[str, Sequence[str]]  # a column's name in the code, and other spellings of its header
 
 
@@ -89,6 +91,36 @@ def read_file(path: Path) -> bytes:
             return _within_limit(file.read(MOST_BYTES + 1), path.name)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def read_files(paths: Sequence[Path], *, marks: Sequence[str]) -> list[tuple[str, bytes]]:
+    """The name and content of each file. Of a folder, the files with one of `marks` in their names."""
+    files = []
+    for path in paths:
+        found = [path]
+        if path.is_dir():
+            inside = (file for file in sorted(path.iterdir()) if not file.name.startswith((".", "~$")))
+            found = [
+                file for file in inside if file.is_file() and any(mark in file.name.lower() for mark in marks)
+            ]
+        if not found:
+            raise InputError(f"{path} holds no file with {' or '.join(marks)} in its name")
+        files += [(file.name, read_file(file)) for file in found]
+    return files
+
+
+def parse_rows(rows: Iterable[Row], parse: Callable[[Row], Parsed], report: Report) -> Iterator[Parsed]:
+    """Count the rows, and report and leave out those that are broken or that `parse` refuses."""
+    for row in rows:
+        report.counts["rows read"] += 1
+        try:
+            if row.problem:
+                raise InputError(row.problem)
+            parsed = parse(row)
+        except InputError as error:
+            report.skip(row.where, error)
+        else:
+            yield parsed
 
 
 def unpack(data: bytes, name: str) -> bytes:

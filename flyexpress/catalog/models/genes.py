@@ -5,7 +5,7 @@ from django.db.models import Exists, OuterRef, Q
 from django.urls import reverse
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
-from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, LONGEST_NAME
+from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, LONGEST_NAME, validate_name
 
 
 class GeneQuerySet(models.QuerySet["Gene"]):
@@ -119,9 +119,12 @@ class GeneLabel(models.Model):
 
     WAITING = (Status.AMBIGUOUS, Status.UNKNOWN)
 
-    text = models.CharField(max_length=LONGEST_NAME)
+    text = models.CharField(max_length=LONGEST_NAME, validators=[validate_name])
     identifier = models.CharField(
-        max_length=LONGEST_IDENTIFIER, blank=True, help_text="An FBgn or CG number on the same row."
+        max_length=LONGEST_IDENTIFIER,
+        blank=True,
+        validators=[validate_name],
+        help_text="An FBgn or CG number on the same row.",
     )
     gene = models.ForeignKey(Gene, null=True, blank=True, on_delete=models.PROTECT, related_name="labels")
     status = models.CharField(max_length=10, choices=Status, default=Status.UNCHECKED)

@@ -7,6 +7,7 @@ from django.urls import reverse
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
 from flyexpress.catalog.models.genes import GeneLabel
+from flyexpress.catalog.spelling import validate_name
 from flyexpress.catalog.stages import StageRange
 
 
@@ -34,7 +35,7 @@ class Term(models.Model):
         PATTERN = "pattern", "pattern"
         FLAG = "flag", "curators' flag"
 
-    name = models.CharField()
+    name = models.CharField(validators=[validate_name])
     key = models.CharField(db_collation="C", help_text="The name without regard to case and underscores.")
     kind = models.CharField(max_length=7, choices=Kind, default=Kind.ANATOMY)
     fbbt = models.CharField("FBbt id", blank=True, db_default="")
