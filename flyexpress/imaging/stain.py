@@ -1,16 +1,54 @@
-"""Extract the stain of a frame, as a graded map and as masks at three thresholds."""
+"""Extract the stain of a frame, as a graded map and as masks at three thresholds.
+
+Stain is measured as optical density above that of the embryo's own palest tissue, so exposure and
+colour casts cancel. Grey and colour frames share that measure, which keeps their patterns comparable.
+Colour is used only to discount darkness that is not blue-purple: shadows, yolk and the embryo's edge.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from flyexpress.imaging.frames import Frame, to_grey
+from flyexpress.imaging.frames import SMALL_SIZE, Frame, to_grey
 from flyexpress.imaging.silhouette import silhouette
 
-STAIN_VERSION = 1
+STAIN_VERSION = 2
+
+Floats = NDArray[np.float32]
+
+# Natural-log density of each grey level. The offset stands for stray light, and keeps black finite.
+DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
+PLANE = (
+    *np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in SMALL_SIZE)),
+    np.ones(SMALL_SIZE[::-1], np.float32),
+)
+
+# Tuned for nDCG@10 on folds 0 to 2 of staged.csv.
+BLUR = 0.5  # pixels of the 80×32 pattern
+PALE_QUANTILE = 0.2  # of the embryo's pixels; the level of unstained tissue
+PEAK_QUANTILE = 0.995
+SPOT_SHARE = 0.8  # of the darkest pixel: the peak of a pattern too small for that quantile
+WEAK_PEAK = 0.3  # density; a fainter pattern is not stretched fully, which would bring up the tissue
+CUTS = (0.25, 0.45, 0.68)  # shares of the peak
+SATURATION = 1.0  # density; compresses the darkest stain, so that it does not hide the moderate
+RIM_SHADOW, RIM_DEPTH = 0.16, 3.0  # density at the edge, and the pixels over which it fades
+MAX_TILT = 0.1  # density from the middle to an end or a side that is put down to uneven light
+MAX_RELIEF, RELIEF_DEPTH = 0.15, 3.0  # the same for the side that oblique light shades
+SHADING_ERROR = 0.15  # density; a pixel much further from the fitted shading is stain
+DARKEST_TISSUE = 0.4  # density; pale tissue darker than this is itself stained
+EVEN_SHARES = (1.0, 0.5, 0.0)  # how much of such even stain counts towards each mask
+
+# Tuned on the frames of colour.csv and raw.csv, model-labelled as unstained, ubiquitous or patterned.
+DENSITY_PER_BLUE = 4.0  # the purplest stain is this much darker than it is blue
+RIM_BLUE = 0.03  # DIC optics tint the shaded edge
+BLUEST_TISSUE = 0.12  # pale tissue bluer than this is itself stained
+BLACK = (0.8, 1.3)  # densities between which colour ceases to count, since strong stain is black
+LEAST_PEAK = 0.16  # density
+UBIQUITOUS_COVER = 0.65  # of the embryo, under the faint mask
+UBIQUITOUS_SPREAD = 0.6  # the range of its density, over the median
 
 
 class Threshold(StrEnum):
@@ -34,16 +72,100 @@ class Stain:
     expression: Expression
 
 
+# How each threshold scales the cuts, and the least peak that counts as stain.
+SCALES = {Threshold.LOW: (0.6, 0.4), Threshold.NORMAL: (1.0, 1.0), Threshold.HIGH: (1.35, 1.8)}
+
+
 def extract_stain(frame: Frame, threshold: Threshold = Threshold.NORMAL) -> Stain:
+    """The stain of a grey or colour frame of any size."""
     grey = to_grey(frame)
     inside = silhouette(grey)
-    density = cv2.GaussianBlur(-np.log((grey + 8.0) / 263), (3, 3), 0.7)
-    low, high = np.quantile(density[inside], [0.15, 0.995]) if inside.any() else (0, 0)
-    factor = {Threshold.LOW: 0.6, Threshold.NORMAL: 1, Threshold.HIGH: 1.4}[threshold]
-    if low > 0.5 and high - low < 0.3:
-        return Stain(inside * np.uint8(255), np.stack([inside] * 3), Expression.UBIQUITOUS)
-    if high - low < 0.1 * factor:
-        return Stain(np.zeros_like(grey), np.zeros((3, *grey.shape), bool), Expression.NONE)
-    graded = ((density - low) / (high - low)).clip(0, 1) * inside
-    masks = graded > factor * np.array([0.2, 0.4, 0.6])[:, None, None]
-    return Stain((graded * 255).astype(np.uint8), masks, Expression.PATTERNED)
+    depth = cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    core = depth > 1.5  # the outermost pixels are mixed with the white surround
+    nothing = Stain(np.zeros_like(grey), np.zeros((len(CUTS), *grey.shape), bool), Expression.NONE)
+    if np.count_nonzero(depth > 3) < 0.05 * depth.size:
+        return nothing
+
+    density = _smooth(DENSITY[grey], core)
+    rim = np.exp((1 - depth) / RIM_DEPTH)
+    density -= _shading(density, depth, core)
+    pale = _quantile(density[core], PALE_QUANTILE)
+    local = density - pale - RIM_SHADOW * rim
+    even = max(pale - DARKEST_TISSUE, 0)
+    if (blue := _blueness(frame, core)) is not None:
+        pale_blue = float(blue[core & (density <= pale + 0.02)].mean())
+        # Yellow tissue turns grey in shadow and at its thin edge, which must not pass for turning blue.
+        unstained = (pale_blue if pale_blue > 0 else pale_blue * (1 - rim) / 2) + RIM_BLUE * rim
+        local = _without_shadow(local, blue - unstained, density)
+        even = float(_without_shadow(even, pale_blue, pale))
+        if pale_blue > BLUEST_TISSUE and local[core].max() < 2 * LEAST_PEAK:
+            even = max(even, pale_blue)  # faint even stain, which only colour tells from dim light
+
+    cut_scale, peak_scale = SCALES[threshold]
+    darkest = max(float(local[core].max()), 0)
+    if darkest + 2 * even < LEAST_PEAK * peak_scale:
+        return nothing
+    peak = max(_quantile(local[core], PEAK_QUANTILE), SPOT_SHARE * darkest, min(WEAK_PEAK, 1.5 * darkest))
+    shares = np.array(EVEN_SHARES, np.float32)[:, None, None] * even
+    levels = _saturate(local + shares) / np.maximum(
+        _saturate(peak + shares), _saturate(LEAST_PEAK * peak_scale / 2)
+    )
+    masks = (levels > np.array(CUTS)[:, None, None] * cut_scale) & inside
+    graded = (levels[0].clip(0, 1) * inside * 255 + 0.5).astype(np.uint8)
+    ubiquitous = masks[0][core].mean() > UBIQUITOUS_COVER and _spread(density[depth > 3]) < UBIQUITOUS_SPREAD
+    return Stain(graded, masks, Expression.UBIQUITOUS if ubiquitous else Expression.PATTERNED)
+
+
+def _saturate(density: ArrayLike) -> Floats:
+    return 1 - np.exp(np.divide(density, -SATURATION))
+
+
+def _spread(values: Floats) -> float:
+    return (_quantile(values, 0.95) - _quantile(values, 0.05)) / max(_quantile(values, 0.5), 1e-3)
+
+
+def _quantile(values: Floats, share: float) -> float:
+    rank = round(share * (len(values) - 1))
+    return float(np.partition(values, rank)[rank])
+
+
+def _smooth(values: Floats, core: NDArray[np.bool_]) -> Floats:
+    """A blur of the core's values alone, which also carries them out over the rim."""
+    weights = core.astype(np.float32)
+    blurred = cv2.GaussianBlur(np.dstack([values * weights, weights]), (5, 5), BLUR)
+    return np.asarray(blurred[..., 0] / np.maximum(blurred[..., 1], 1e-9), np.float32)
+
+
+def _shading(density: Floats, depth: Floats, core: NDArray[np.bool_]) -> Floats:
+    """What oblique light explains: a slight slope, and one edge shaded as much as the other is lit.
+
+    Both are fitted robustly and then bounded, so that stain along one side is not explained away.
+    """
+    relief = cv2.GaussianBlur(np.exp(-depth / RELIEF_DEPTH), (7, 7), 1.5)
+    facing = [cv2.Sobel(relief, -1, dx, 1 - dx, scale=RELIEF_DEPTH / 4) for dx in (1, 0)]
+    terms = np.stack([*facing, *PLANE])
+    design, target = terms[:, core].astype(np.float64), density[core]
+    error = target - _quantile(target, 0.4)
+    for _ in range(2):
+        weighted = design / (1 + (error / SHADING_ERROR) ** 2) ** 2
+        fit = np.linalg.solve(weighted @ design.T + 1e-2 * np.eye(len(design)), weighted @ target)
+        error = target - fit @ design
+    limits = np.array([MAX_RELIEF, MAX_RELIEF, MAX_TILT, MAX_TILT, 0])
+    return np.tensordot(fit.clip(-limits, limits).astype(np.float32), terms, 1)
+
+
+def _blueness(frame: Frame, core: NDArray[np.bool_]) -> Floats | None:
+    """How much more red and green than blue each pixel absorbs, or None if the frame has no colour."""
+    if frame.ndim == 2:
+        return None
+    small = cv2.resize(frame, SMALL_SIZE, interpolation=cv2.INTER_AREA)
+    red, green, blue = cv2.split(small)
+    if max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(green, blue, cv2.NORM_INF)) <= 2:
+        return None
+    return _smooth((DENSITY[red] + DENSITY[green]) / 2 - DENSITY[blue], core)
+
+
+def _without_shadow(darker: Floats | float, bluer: Floats | float, density: Floats | float) -> Floats:
+    """The part of some darkening that its colour shows to be stain."""
+    stain = np.minimum(darker, DENSITY_PER_BLUE * np.maximum(bluer, 0))
+    return stain + (darker - stain) * np.clip((density - BLACK[0]) / (BLACK[1] - BLACK[0]), 0, 1)
