@@ -35,7 +35,7 @@ def main() -> None:
         print(version("flyexpress"))
         return
     # The settings choose the data folder, and load before any command has parsed its options.
-    if arguments[0] == "serve" and "--demo" in arguments:
+    if arguments[0] in ("serve", "signin") and "--demo" in arguments:
         os.environ["FLYEXPRESS_DEMO"] = "1"
     os.environ["DJANGO_SETTINGS_MODULE"] = "flyexpress.settings"
     from django.core.management import execute_from_command_line

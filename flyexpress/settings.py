@@ -23,7 +23,7 @@ if FLYEXPRESS_DEMO:
     FLYEXPRESS_HOME /= "demo"
 
 # What the later apps derive from each image, in order; see flyexpress.catalog.pipeline.
-FLYEXPRESS_STEPS = ["staging.steps.stage_images", "search.steps.extract_patterns"]
+FLYEXPRESS_STEPS = ["staging.steps", "search.steps"]
 # The kinds of background job; see flyexpress.catalog.jobs.
 FLYEXPRESS_JOBS = {
     "check batch": "flyexpress.catalog.batches.check_batch",
@@ -33,7 +33,7 @@ FLYEXPRESS_JOBS = {
     "download ontology": "flyexpress.catalog.importers.public.download_ontology",
     "download bdgp": "flyexpress.catalog.importers.public.download_bdgp",
     "train staging": "staging.versions.train_from_curators",
-    "restage": "staging.versions.restage",
+    "restage": "flyexpress.catalog.pipeline.refresh_outdated",
 }
 FLYEXPRESS_UPLOAD_HOURS = 24  # how long a visitor's photograph is kept
 

@@ -1,7 +1,32 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.contrib.auth import views as auth
+from django.urls import include, path, re_path
+
+from flyexpress.site.views import accounts, catalog, errors, images, model, review, uploads
 
 urlpatterns = [
+    path("", catalog.home, name="home"),
+    path("find/", catalog.find, name="find"),
+    path("suggest/", catalog.suggest, name="suggest"),
+    path("genes/<int:pk>/", catalog.gene, name="gene"),
+    path("terms/<int:pk>/", catalog.term, name="term"),
+    re_path(r"^download/(?P<what>genes|ontology|bdgp)/$", catalog.download, name="download"),
+    path("images/<int:pk>/", images.image, name="image"),
+    re_path(r"^images/(?P<pk>[0-9]{1,18})/(?P<kind>frame|pattern)$", images.picture, name="picture"),
+    path("images/<int:pk>/original", images.original, name="original"),
+    path("images/<int:pk>/photograph", images.photograph, name="photograph"),
+    path("uploads/", uploads.add, name="add-upload"),
+    path("uploads/<uuid:pk>/", uploads.upload, name="upload"),
+    path("uploads/<uuid:pk>/delete/", uploads.delete, name="delete-upload"),
+    path("model/", model.model, name="model"),
+    path("review/", review.queue, name="review"),
+    path("review/<int:pk>/", review.decide, name="decide"),
+    path("signin/", auth.LoginView.as_view(template_name="site/login.html"), name="login"),
+    path("signin/<str:token>/", accounts.sign_in, name="sign-in"),
+    path("signout/", auth.LogoutView.as_view(), name="logout"),
+    path("account/", accounts.account, name="account"),
     path("admin/", admin.site.urls),
     path("api/v1/", include("flyexpress.site.api.urls")),
 ]
+handler400 = errors.bad_request
+handler404 = errors.not_found

@@ -17,6 +17,7 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)  # such as {"images added": 12}
     problems: list[str] = field(default_factory=list)  # what was skipped, and why
     notes: list[str] = field(default_factory=list)  # what was taken in, but deserves a look
+    images: set[int] = field(default_factory=set)  # the ids of the images that the rows stand for
 
     def skip(self, where: str, cause: object) -> None:
         self.counts["skipped"] += 1
@@ -26,4 +27,9 @@ class Report:
         self.notes.append(f"{where}: {remark}")
 
     def as_json(self) -> dict[str, Any]:
-        return {"counts": dict(+self.counts), "problems": self.problems, "notes": self.notes}
+        return {
+            "counts": dict(+self.counts),
+            "problems": self.problems,
+            "notes": self.notes,
+            "images": sorted(self.images),
+        }

@@ -9,7 +9,9 @@ from pathlib import Path
 
 def private_folder(path: Path) -> Path:
     """Make a folder that only its owner can enter. One that exists is left as it is."""
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    if not path.parent.exists():
+        private_folder(path.parent)
+    path.mkdir(mode=0o700, exist_ok=True)
     return path
 
 

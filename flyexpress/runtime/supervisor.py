@@ -1,20 +1,44 @@
 """Running the worker and the web server side by side, until a signal stops them both."""
 
+import fcntl
 import os
 import signal
 import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 from flyexpress.errors import InputError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 3  # then a child is killed; a job that it was running continues at the next start
 STEADY_SECONDS = 20  # a child that ran this long is restarted when it dies; an earlier death is a fault
+
+
+@contextmanager
+def claim_folder(home: Path) -> Iterator[IO[str]]:
+    """Be the folder's only server. Yields the file in which to write the site's address."""
+    with (home / "address").open("a+") as claim:
+        try:
+            fcntl.flock(claim, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{home} is already being served, at {served_address(home)}/") from None
+        claim.truncate(0)
+        try:
+            yield claim
+        finally:
+            claim.truncate(0)
+
+
+def served_address(home: Path) -> str:
+    path = home / "address"
+    if not (address := path.read_text().strip() if path.exists() else ""):
+        raise InputError(f"{home} is not being served. Run flyexpress serve, which prints a link")
+    return address
 
 
 def listen(port: int) -> socket.socket:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
+
+from flyexpress.catalog.photographs import Choice
 
 Spelling = tuple[str, str]  # a gene's name as written, and an FBgn or CG number beside it, or ""
 
@@ -15,5 +17,5 @@ class Entry:
     genes: tuple[Spelling, ...] = ()
     terms: tuple[str, ...] = ()
     values: dict[str, Any] = field(default_factory=dict)  # curated fields of Image that the source gives
-    embryo: int | Literal["all"] | None = None  # counted from 1; None is the central one
+    embryo: Choice = None
     plane: int | None = None  # counted from 1; None is the most informative one

@@ -1,8 +1,11 @@
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.db.models.expressions
+import django.utils.timezone
 from django.conf import settings
 from django.db import migrations, models
+
+import flyexpress.catalog.spelling
 
 
 class Migration(migrations.Migration):
@@ -31,35 +34,6 @@ class Migration(migrations.Migration):
             ],
         ),
         migrations.CreateModel(
-            name="Gene",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("symbol", models.CharField(db_index=True, max_length=200)),
-                ("fbgn", models.CharField(blank=True, max_length=11, verbose_name="FBgn")),
-                ("name", models.CharField(blank=True, max_length=300, verbose_name="full name")),
-            ],
-            options={
-                "ordering": ["symbol", "pk"],
-            },
-        ),
-        migrations.CreateModel(
-            name="Term",
-            fields=[
-                (
-                    "id",
-                    models.BigAutoField(
-                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
-                    ),
-                ),
-                ("name", models.CharField(max_length=200, unique=True)),
-            ],
-        ),
-        migrations.CreateModel(
             name="Collection",
             fields=[
                 (
@@ -76,12 +50,6 @@ class Migration(migrations.Migration):
                         help_text="Otherwise only curators, and the users and groups below, see it.",
                     ),
                 ),
-                (
-                    "simulated",
-                    models.BooleanField(
-                        default=False, help_text="Its images are marked so wherever they show."
-                    ),
-                ),
                 ("groups", models.ManyToManyField(blank=True, related_name="collections", to="auth.group")),
                 (
                     "users",
@@ -95,6 +63,42 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Gene",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("symbol", models.CharField(db_index=True)),
+                ("fbgn", models.CharField(blank=True, max_length=11, verbose_name="FBgn")),
+                ("cg", models.CharField(blank=True, max_length=40, verbose_name="CG number")),
+                ("name", models.CharField(blank=True, verbose_name="full name")),
+            ],
+            options={
+                "ordering": ["symbol", "pk"],
+                "constraints": [
+                    models.UniqueConstraint(
+                        condition=models.Q(("fbgn", ""), _negated=True),
+                        fields=("fbgn",),
+                        name="one_gene_for_an_fbgn",
+                    ),
+                    models.UniqueConstraint(
+                        condition=models.Q(("fbgn", "")),
+                        fields=("symbol",),
+                        name="one_provisional_gene_for_a_name",
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(("fbgn__regex", "^(FBgn[0-9]{7})?$")), name="fbgn_is_well_formed"
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(("symbol", ""), _negated=True), name="gene_has_a_symbol"
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="GeneLabel",
             fields=[
                 (
@@ -103,11 +107,17 @@ class Migration(migrations.Migration):
                         auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
                     ),
                 ),
-                ("text", models.CharField(max_length=200)),
+                (
+                    "text",
+                    models.CharField(max_length=200, validators=[flyexpress.catalog.spelling.validate_name]),
+                ),
                 (
                     "identifier",
                     models.CharField(
-                        blank=True, help_text="An FBgn or CG number on the same row.", max_length=40
+                        blank=True,
+                        help_text="An FBgn or CG number on the same row.",
+                        max_length=40,
+                        validators=[flyexpress.catalog.spelling.validate_name],
                     ),
                 ),
                 (
@@ -131,6 +141,47 @@ class Migration(migrations.Migration):
                         null=True,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="labels",
+                        to="catalog.gene",
+                    ),
+                ),
+            ],
+        ),
+        migrations.CreateModel(
+            name="GeneName",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.CharField()),
+                ("key", models.CharField(db_collation="C", help_text="The text without regard to case.")),
+                (
+                    "kind",
+                    models.PositiveSmallIntegerField(
+                        choices=[
+                            (1, "FBgn"),
+                            (2, "CG number"),
+                            (3, "symbol"),
+                            (4, "old FBgn"),
+                            (5, "old CG number"),
+                            (6, "full name"),
+                            (7, "synonym"),
+                            (8, "provisional name"),
+                        ]
+                    ),
+                ),
+                (
+                    "source",
+                    models.PositiveSmallIntegerField(choices=[(1, "FlyBase"), (2, "NCBI"), (3, "this site")]),
+                ),
+                (
+                    "gene",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="names",
                         to="catalog.gene",
                     ),
                 ),
@@ -168,7 +219,7 @@ class Migration(migrations.Migration):
                 ),
                 ("fluorescent", models.BooleanField(default=False)),
                 ("problem", models.TextField(blank=True, help_text="Why no whole embryo was found.")),
-                ("added", models.DateTimeField(auto_now_add=True)),
+                ("added", models.DateTimeField(default=django.utils.timezone.now)),
                 (
                     "curated_stage",
                     models.PositiveSmallIntegerField(
@@ -243,6 +294,7 @@ class Migration(migrations.Migration):
                 ("source", models.CharField(blank=True, max_length=200)),
                 ("link", models.URLField(blank=True, db_index=True, max_length=500)),
                 ("credit", models.CharField(blank=True, max_length=500)),
+                ("simulated", models.BooleanField(default=False, help_text="Marked so wherever it shows.")),
                 (
                     "metadata",
                     models.JSONField(blank=True, default=dict, help_text="The manifest's other columns."),
@@ -422,6 +474,80 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="Term",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(validators=[flyexpress.catalog.spelling.validate_name])),
+                (
+                    "key",
+                    models.CharField(
+                        db_collation="C", help_text="The name without regard to case and underscores."
+                    ),
+                ),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("anatomy", "anatomy"), ("pattern", "pattern"), ("flag", "curators' flag")],
+                        default="anatomy",
+                        max_length=7,
+                    ),
+                ),
+                ("fbbt", models.CharField(blank=True, db_default="", verbose_name="FBbt id")),
+                ("definition", models.TextField(blank=True, db_default="")),
+                (
+                    "synonyms",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        blank=True,
+                        db_default=[],
+                        help_text="Written as keys.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "old_ids",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), blank=True, db_default=[], size=None
+                    ),
+                ),
+                (
+                    "mapped_to",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        blank=True,
+                        db_default=[],
+                        help_text="The ids that the map from BDGP gives it.",
+                        size=None,
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ["key"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("key",), name="one_term_for_a_name"),
+                    models.UniqueConstraint(
+                        condition=models.Q(("fbbt", ""), _negated=True),
+                        fields=("fbbt",),
+                        name="one_term_for_an_id",
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(("key", ""), _negated=True), name="term_has_a_name"
+                    ),
+                    models.CheckConstraint(
+                        condition=models.Q(
+                            ("kind", "anatomy"), models.Q(("fbbt", ""), ("mapped_to", [])), _connector="OR"
+                        ),
+                        name="only_anatomy_is_in_the_tree",
+                    ),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Annotation",
             fields=[
                 (
@@ -446,7 +572,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "withdrawn",
-                    models.BooleanField(default=False, help_text="Kept, so that no import brings it back."),
+                    models.BooleanField(
+                        db_default=False, default=False, help_text="Kept, so that no import brings it back."
+                    ),
                 ),
                 (
                     "collection",
@@ -459,6 +587,7 @@ class Migration(migrations.Migration):
                 (
                     "label",
                     models.ForeignKey(
+                        db_index=False,
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="annotations",
                         to="catalog.genelabel",
@@ -474,6 +603,46 @@ class Migration(migrations.Migration):
                 ),
             ],
         ),
+        migrations.CreateModel(
+            name="TermLink",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "relation",
+                    models.CharField(
+                        choices=[
+                            ("is_a", "is a"),
+                            ("part_of", "is part of"),
+                            ("same_as", "is BDGP's name for"),
+                            ("filed_under", "is filed under"),
+                        ],
+                        max_length=11,
+                    ),
+                ),
+                (
+                    "child",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="links_up",
+                        to="catalog.term",
+                    ),
+                ),
+                (
+                    "parent",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="links_down",
+                        to="catalog.term",
+                    ),
+                ),
+            ],
+        ),
         migrations.AddConstraint(
             model_name="collection",
             constraint=models.CheckConstraint(
@@ -484,6 +653,29 @@ class Migration(migrations.Migration):
             model_name="genelabel",
             constraint=models.UniqueConstraint(
                 fields=("text", "identifier"), name="one_label_for_a_spelling"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="genelabel",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("gene__isnull", False), ("status", "unknown"), _connector="OR"),
+                name="only_an_unknown_label_lacks_a_gene",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="genename",
+            index=models.Index(fields=["key"], name="gene_name_key"),
+        ),
+        migrations.AddIndex(
+            model_name="genename",
+            index=models.Index(
+                condition=models.Q(("kind__in", (3, 6, 8))), fields=["key"], name="leading_gene_name_key"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="genename",
+            constraint=models.UniqueConstraint(
+                fields=("gene", "source", "text"), name="a_source_gives_a_name_once"
             ),
         ),
         migrations.AddIndex(
@@ -551,6 +743,32 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 name="score_stays_within_its_stage",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="annotation",
+            constraint=models.UniqueConstraint(
+                fields=("label", "stage_range", "term", "collection"), name="a_collection_says_it_once"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="annotation",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("stage_range__in", ["1-3", "4-6", "7-8", "9-10", "11-12", "13-16"])),
+                name="annotated_range_exists",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="termlink",
+            constraint=models.UniqueConstraint(
+                fields=("child", "relation", "parent"), name="one_link_of_a_kind"
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="termlink",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("child", models.F("parent")), _negated=True),
+                name="no_term_is_its_own_parent",
             ),
         ),
     ]

@@ -26,7 +26,6 @@ class Collection(models.Model):
     public = models.BooleanField(
         default=False, help_text="Otherwise only curators, and the users and groups below, see it."
     )
-    simulated = models.BooleanField(default=False, help_text="Its images are marked so wherever they show.")
     users = models.ManyToManyField(User, blank=True, related_name="collections")
     groups = models.ManyToManyField(Group, blank=True, related_name="collections")
 

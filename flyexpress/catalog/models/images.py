@@ -6,6 +6,7 @@ from django.db import models
 from django.db.models import Exists, F, OuterRef, Prefetch, Q, Value
 from django.db.models.functions import Coalesce
 from django.urls import reverse
+from django.utils import timezone
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
 from flyexpress.catalog.models.genes import Gene, GeneLabel
@@ -90,7 +91,7 @@ class Image(models.Model):
     framed = models.BooleanField(default=False, help_text="The file arrived as a standardized frame.")
     fluorescent = models.BooleanField(default=False)
     problem = models.TextField(blank=True, help_text="Why no whole embryo was found.")
-    added = models.DateTimeField(auto_now_add=True)
+    added = models.DateTimeField(default=timezone.now)
 
     # Curated: from a manifest or a curator. Nothing that is computed overwrites these.
     labels = models.ManyToManyField(GeneLabel, blank=True, related_name="images")
@@ -105,6 +106,7 @@ class Image(models.Model):
     source = models.CharField(max_length=200, blank=True)
     link = models.URLField(max_length=500, blank=True, db_index=True)
     credit = models.CharField(max_length=500, blank=True)
+    simulated = models.BooleanField(default=False, help_text="Marked so wherever it shows.")
     metadata = models.JSONField(default=dict, blank=True, help_text="The manifest's other columns.")
     reviewed = models.BooleanField(default=False, help_text="Takes the image out of the review queue.")
     revision = models.PositiveIntegerField(default=0, help_text="Counts the changes to curated values.")
@@ -172,6 +174,11 @@ class Image(models.Model):
         return list(dict.fromkeys(label.gene for label in self.labels.all() if label.gene))
 
     @property
+    def term_range(self) -> str:
+        """The range whose annotations describe this image: the curated one, or that of its curated stage."""
+        return self.stage_range or (StageRange.of(self.curated_stage) if self.curated_stage else "")
+
+    @property
     def span(self) -> Span | None:
         if self.first_moment is None or self.last_moment is None:
             return None
@@ -214,7 +221,9 @@ class Image(models.Model):
 
     @property
     def view_source(self) -> str | None:
-        return "curated" if self.curated_view else "predicted" if self.view else None
+        if self.curated_view:
+            return "curated"
+        return None if not self.view else "assumed" if self.fluorescent else "predicted"
 
     def doubt(self, doubt: Doubt, weight: float) -> None:
         """Send the image to the review queue. A weight of 1 means that something is surely wrong."""

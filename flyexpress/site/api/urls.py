@@ -1,1 +1,25 @@
-urlpatterns = []
+from csp.constants import UNSAFE_INLINE
+from csp.decorators import csp_update
+from django.urls import path
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
+from rest_framework.routers import SimpleRouter
+
+from flyexpress.site.api.images import ImageViewSet
+from flyexpress.site.api.jobs import JobViewSet
+from flyexpress.site.api.reference import GeneViewSet, TermViewSet
+from flyexpress.site.api.search import SearchView
+
+router = SimpleRouter()
+router.register("images", ImageViewSet, "api-image")
+router.register("genes", GeneViewSet, "api-gene")
+router.register("terms", TermViewSet, "api-term")
+router.register("jobs", JobViewSet, "api-job")
+
+swagger = SpectacularSwaggerSplitView.as_view(url_name="api-schema")
+
+urlpatterns = [
+    path("", csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(swagger), name="api-docs"),
+    path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("search/", SearchView.as_view(), name="api-search"),
+    *router.urls,
+]

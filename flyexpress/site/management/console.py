@@ -18,6 +18,7 @@ from rich.text import Text
 
 from flyexpress.catalog.reports import Progress, Report
 from flyexpress.catalog.spreadsheets import csv_lines
+from flyexpress.catalog.stages import stage_name
 from flyexpress.errors import InputError
 
 MOST_NOTES = 20  # every skipped row is printed, but only this many remarks
@@ -45,12 +46,10 @@ class ProductCommand(TyperCommand):
     def execute(self, *args: Any, **options: Any) -> Any:
         try:
             return super().execute(*args, **options)
-        except (InputError, OSError) as error:
+        except (InputError, CommandError, OSError) as error:
             say(f"Error: {error}")
         except OperationalError as error:
             say(f"Error: the database did not answer: {error}")
-        except CommandError as error:
-            say(f"Error: {error}")
         raise SystemExit(1)
 
 
@@ -81,6 +80,15 @@ def finish(report: Report, *, dry_run: bool = False) -> None:
         say(f"{count:>9,} {name}")
     if report.problems:
         raise SystemExit(1)
+
+
+def stage_cell(stage: int | None, form: Format) -> int | str | None:
+    """Programs get a number in JSON, as over REST. People get `1-3` for the pooled stage."""
+    return stage if stage is None or form is Format.JSON else stage_name(stage)
+
+
+def rounded(value: float | None) -> float | None:
+    return None if value is None else round(value, 4)
 
 
 def print_rows(rows: Iterable[dict[str, Any]], columns: Sequence[str], form: Format) -> None:

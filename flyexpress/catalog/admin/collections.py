@@ -1,0 +1,46 @@
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+
+from flyexpress.catalog.models import Collection
+
+
+@admin.register(Collection)
+class CollectionAdmin(admin.ModelAdmin):
+    list_display = ["name", "public", "size"]
+    list_filter = ["public"]
+    search_fields = ["name"]
+    filter_horizontal = ["users", "groups"]
+    actions = ["publish", "withdraw"]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
+        return super().get_queryset(request).annotate(image_count=Count("images")).order_by("name")
+
+    @admin.display(description="Images", ordering="image_count")
+    def size(self, collection: Any) -> str:
+        images = reverse("admin:catalog_image_changelist")
+        return format_html(
+            '<a href="{}?collection__id__exact={}">{}</a>',
+            images,
+            collection.pk,
+            f"{collection.image_count:,}",
+        )
+
+    @admin.action(description="Publish: let everyone see them", permissions=["change"])
+    def publish(self, request: HttpRequest, collections: QuerySet[Collection]) -> None:
+        self._set_public(request, collections, True)
+
+    @admin.action(description="Make private", permissions=["change"])
+    def withdraw(self, request: HttpRequest, collections: QuerySet[Collection]) -> None:
+        self._set_public(request, collections, False)
+
+    def _set_public(self, request: HttpRequest, collections: QuerySet[Collection], public: bool) -> None:
+        for collection in collections:
+            collection.public = public
+            collection.save(update_fields=["public"])
+            self.log_change(request, collection, "Published." if public else "Made private.")
+            self.message_user(request, f"“{collection}” is now {'public' if public else 'private'}.")

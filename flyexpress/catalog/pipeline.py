@@ -1,0 +1,82 @@
+"""Deriving everything that follows from an image's frame and its curated values.
+
+A step is a module named in `settings.FLYEXPRESS_STEPS`, with two functions:
+
+- `derive(images, frames)` sets the images' values in force and returns unsaved rows keyed by image;
+- `current()` is the condition that an image's rows come from the step's present version.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from importlib import import_module
+from operator import and_
+from types import ModuleType
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Model, QuerySet
+
+from flyexpress.catalog.jobs import start_job
+from flyexpress.catalog.models import Doubt, Image, Job
+from flyexpress.catalog.reports import Progress, Report
+from flyexpress.catalog.storage import read_frame
+from flyexpress.catalog.threads import batches
+from flyexpress.imaging.frames import Frame
+
+
+def _steps() -> list[ModuleType]:
+    return [import_module(name) for name in settings.FLYEXPRESS_STEPS]
+
+
+def derive_and_save(images: Sequence[Image], frames: Sequence[Frame] | None = None) -> None:
+    """Save new or locked images together with all their derived rows. Call it in a transaction."""
+    if not images:
+        return
+    if frames is None:
+        frames = [read_frame(image.frame.name) for image in images]
+    for image in images:
+        image.doubts, image.urgency = [], 0
+        if image.problem:
+            image.doubt(Doubt.SEGMENTATION, 1)
+    derived = [step.derive(images, frames) for step in _steps()]
+    for rows in (images, *derived):
+        _upsert(rows)
+
+
+def _upsert(rows: Sequence[Model]) -> None:
+    model = type(rows[0])
+    columns = [field.name for field in model._meta.concrete_fields if not field.primary_key]
+    model._default_manager.bulk_create(
+        rows, update_conflicts=True, unique_fields=["pk"], update_fields=columns
+    )
+
+
+def outdated() -> QuerySet[Image]:
+    return Image.objects.exclude(reduce(and_, (step.current() for step in _steps())))
+
+
+def start_refresh() -> Job | None:
+    """Restage, in the background, the images that another model or an earlier release derived."""
+    if not outdated().exists():
+        return None
+    waiting = Job.objects.filter(kind="restage", state=Job.State.WAITING).first()
+    return waiting or start_job("restage", user=None)
+
+
+def refresh_outdated(job: Job, progress: Progress) -> Report:
+    return refresh_now(progress)
+
+
+def refresh_now(progress: Progress) -> Report:
+    """Each batch is one transaction, so search sees every image whole, old or new."""
+    report = Report()
+    done = 0
+    while ids := list(outdated().order_by("pk").values_list("pk", flat=True)):
+        total = done + len(ids)
+        for batch in batches(ids):
+            with transaction.atomic():
+                derive_and_save(list(Image.objects.filter(pk__in=batch).order_by("pk").select_for_update()))
+            done += len(batch)
+            progress(done, total)
+    report.counts["images restaged"] = done
+    return report

@@ -1,0 +1,28 @@
+"""Deleting images, and the stored files that no other image uses."""
+
+from django.core.files.storage import default_storage
+from django.db import transaction
+from django.db.models import QuerySet
+
+from flyexpress.catalog.models import File, Image
+from flyexpress.catalog.threads import batches
+
+
+@transaction.atomic
+def delete_images(images: QuerySet[Image]) -> None:
+    names: set[str] = set()
+    for batch in batches(list(images.values_list("pk", "file", "frame")), 5000):
+        ids, files, frames = zip(*batch, strict=True)
+        Image.objects.filter(pk__in=ids).delete()
+        unused = File.objects.filter(pk__in=files, images=None)
+        names.update(unused.values_list("content", flat=True))
+        unused.delete()
+        names.update(
+            set(frames) - set(Image.objects.filter(frame__in=frames).values_list("frame", flat=True))
+        )
+
+    def delete_files() -> None:
+        for name in names:
+            default_storage.delete(name)
+
+    transaction.on_commit(delete_files)

@@ -1,0 +1,46 @@
+"""Reading and decoding many files on all cores, in order and in bounded memory."""
+
+import os
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
+from typing import TypeVar
+
+from flyexpress.errors import InputError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+BATCH = 64  # images that go through the models, and into the database, together
+THREADS = min(os.cpu_count() or 2, 8)  # decoders and OpenCV release the interpreter's lock
+
+
+def in_threads(
+    work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[tuple[Item, Result | InputError]]:
+    """Pair each item with its result, or with the reason why it has none. Works one batch ahead."""
+
+    def attempt(item: Item) -> tuple[Item, Result | InputError]:
+        try:
+            return item, work(item)
+        except InputError as error:
+            return item, InputError(str(error))  # the traceback would keep the whole file in memory
+
+    pool = ThreadPoolExecutor(THREADS)
+    ahead: deque[Future[tuple[Item, Result | InputError]]] = deque()
+    try:
+        for item in items:
+            ahead.append(pool.submit(attempt, item))
+            if len(ahead) > BATCH:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def batches(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

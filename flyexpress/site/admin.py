@@ -1,0 +1,21 @@
+from typing import Any
+
+from django.contrib import admin
+from django.http import HttpRequest
+
+from flyexpress.catalog.admin.base import ReadOnlyAdmin
+from flyexpress.site.models import Upload
+
+admin.site.site_header = admin.site.site_title = "FlyExpress"
+admin.site.index_title = "Curation"
+
+
+@admin.register(Upload)
+class UploadAdmin(ReadOnlyAdmin):
+    """Shows that there are uploads, and nothing of them: they are visitors' unpublished work."""
+
+    list_display = fields = ["created"]
+    ordering = ["-created"]
+
+    def get_queryset(self, request: HttpRequest) -> Any:
+        return super().get_queryset(request).only("created")

@@ -1,0 +1,139 @@
+from typing import Any
+
+import django_filters
+from django.contrib.auth.models import User
+from django.http import StreamingHttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import status
+from rest_framework.decorators import action
+from rest_framework.exceptions import PermissionDenied
+from rest_framework.parsers import JSONParser, MultiPartParser
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ReadOnlyModelViewSet
+
+from flyexpress.catalog import exports, genes
+from flyexpress.catalog.batches import submit_batch
+from flyexpress.catalog.corrections import correct_image
+from flyexpress.catalog.models import Image
+from flyexpress.catalog.models.images import RANGE_CHOICES, VIEW_CHOICES, ImageQuerySet
+from flyexpress.catalog.moments import parse_span
+from flyexpress.errors import InputError
+from flyexpress.site.api.search import OptionsSerializer
+from flyexpress.site.api.serializers import (
+    ChangeSerializer,
+    ImageDetailSerializer,
+    ImageSerializer,
+    JobSerializer,
+    ResultsSerializer,
+)
+from flyexpress.site.api.writes import CorrectionSerializer, NewImagesSerializer
+from search.queries import ANY, Options, Query
+from search.services import similar_images
+
+
+class ImageFilter(django_filters.FilterSet):
+    name = django_filters.CharFilter(help_text="The original file's name.")
+    collection = django_filters.CharFilter("collection__name")
+    gene = django_filters.CharFilter(
+        method="of_gene", help_text="A symbol, FBgn, CG number, synonym or full name."
+    )
+    stage = django_filters.CharFilter(
+        method="in_stage", help_text="`7`, `10E`, `10E-a` or a span such as `9-11`."
+    )
+    stage_range = django_filters.ChoiceFilter(choices=RANGE_CHOICES, help_text="The curated range.")
+    view = django_filters.ChoiceFilter(choices=VIEW_CHOICES)
+
+    def of_gene(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        (found,) = genes.resolve([text], self.request.user)
+        if found.gene is None and found.matches:
+            raise InputError(found.message)
+        return images.of_genes([found.gene] if found.gene else [])
+
+    def in_stage(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        return images if text.lower() == ANY else images.overlapping(parse_span(text))
+
+
+class ImageViewSet(ReadOnlyModelViewSet[Image]):
+    """An image is one embryo's frame in one channel."""
+
+    queryset = Image.objects.none()
+    filterset_class = ImageFilter
+    parser_classes = [JSONParser, MultiPartParser]
+    lookup_value_regex = "[0-9]+"
+
+    def get_queryset(self) -> Any:
+        images = Image.objects.visible_to(self.request.user).with_genes().order_by("pk")
+        return images.select_related("prediction", "pattern") if self.detail else images
+
+    def filter_queryset(self, queryset: Any) -> Any:
+        return (
+            queryset if self.detail else super().filter_queryset(queryset)
+        )  # `stage` filters the hits there
+
+    def get_serializer_class(self) -> Any:
+        return ImageDetailSerializer if self.detail else ImageSerializer
+
+    @extend_schema(request={"multipart/form-data": NewImagesSerializer}, responses={202: JobSerializer})
+    def create(self, request: Request) -> Response:
+        """Add images in the background. Follow the job; its report lists their ids."""
+        assert isinstance(request.user, User)
+        form = NewImagesSerializer(data=request.data)
+        form.is_valid(raise_exception=True)
+        given = form.validated_data
+        job = submit_batch(
+            given["image"],
+            collection=given["collection"],
+            user=request.user,
+            check_only=given["dry_run"],
+            all_embryos=given["all_embryos"],
+            cells=form.cells(),
+        )
+        data = JobSerializer(job, context={"request": request}).data
+        return Response(data, status.HTTP_202_ACCEPTED, headers={"Location": data["url"]})
+
+    @extend_schema(request=CorrectionSerializer, responses=ImageDetailSerializer)
+    def partial_update(self, request: Request, pk: str) -> Response:
+        """Set curated values. They are in the history, and in effect in search, when the reply comes."""
+        assert isinstance(request.user, User)
+        image = self.get_object()
+        form = CorrectionSerializer(data=request.data, partial=True)
+        form.is_valid(raise_exception=True)
+        correct_image(image.pk, form.edit(), user=request.user, revision=form.validated_data.get("revision"))
+        return self.retrieve(request)
+
+    @extend_schema(parameters=[OptionsSerializer], responses=ResultsSerializer)
+    @action(detail=True)
+    def similar(self, request: Request, pk: str) -> Response:
+        """The nearest patterns to this image's."""
+        options = Options.parse(request.query_params)
+        results = similar_images(
+            query=Query.of_image(self.get_object()), options=options, viewer=request.user
+        )
+        return Response(ResultsSerializer(results, context={"request": request}).data)
+
+    @extend_schema(responses=ChangeSerializer(many=True), filters=False)
+    @action(detail=True, permission_classes=[IsAuthenticated])
+    def history(self, request: Request, pk: str) -> Response:
+        """Who changed what, newest first. For curators."""
+        if not request.user.has_perm("catalog.view_change"):
+            raise PermissionDenied
+        page = self.paginate_queryset(self.get_object().changes.select_related("user"))
+        return self.get_paginated_response(ChangeSerializer(page, many=True).data)
+
+    @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)
+    @action(detail=False, pagination_class=None)
+    def csv(self, request: Request) -> StreamingHttpResponse:
+        """The filtered images as a table."""
+        return exports.table_response(self._selection())
+
+    @extend_schema(responses={(200, "application/zip"): OpenApiTypes.BINARY}, filters=True)
+    @action(detail=False, pagination_class=None, permission_classes=[IsAuthenticated])
+    def zip(self, request: Request) -> StreamingHttpResponse:
+        """The filtered images' originals, with a manifest that imports again."""
+        return exports.zip_response(self._selection())
+
+    def _selection(self) -> ImageQuerySet:
+        return self.filter_queryset(Image.objects.visible_to(self.request.user))

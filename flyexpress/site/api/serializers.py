@@ -1,0 +1,114 @@
+"""The shapes of images and hits in replies."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from flyexpress.catalog import terms
+from flyexpress.catalog.models import Change, Image, Job
+from search.services import Hit
+from staging.models import Prediction
+
+
+class AddressField(serializers.URLField):
+    def to_representation(self, value: str) -> str:
+        return self.context["request"].build_absolute_uri(value)
+
+
+class GeneNameSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    symbol = serializers.CharField()
+    fbgn = serializers.CharField(help_text="Empty while the name is unresolved.")
+
+
+class ImageSerializer(serializers.ModelSerializer[Image]):
+    collection = serializers.CharField()
+    gene = serializers.SerializerMethodField(help_text="The symbol of its first gene.")
+    genes = GeneNameSerializer(many=True)
+    stage = serializers.IntegerField(allow_null=True, help_text="3 to 17; 3 stands for stages 1-3.")
+    stage_source = serializers.CharField(allow_null=True, help_text="`curated` or `predicted`.")
+    frame = AddressField(source="frame_url")
+    pattern = AddressField(source="pattern_url")
+    page = AddressField(source="get_absolute_url")
+
+    class Meta:
+        model = Image
+        fields = [
+            *("id", "name", "embryo", "plane", "collection", "gene", "genes"),
+            *("stage", "stage_source", "substage", "fine_stage", "stage_score", "stage_range"),
+            *("view", "view_source", "flip", "flip_source", "genotype", "assay", "probe"),
+            *("simulated", "revision", "frame", "pattern", "page"),
+        ]
+
+    def get_gene(self, image: Image) -> str | None:
+        return next((gene.symbol for gene in image.genes), None)
+
+
+class PredictionSerializer(serializers.ModelSerializer[Prediction]):
+    class Meta:
+        model = Prediction
+        fields = [
+            *("version", "predicted_stage", "runner_up", "confidence", "votes"),
+            *("suggested_flip", "flip_confidence", "range_conflict", "reason"),
+        ]
+
+
+class ImageDetailSerializer(ImageSerializer):
+    prediction = PredictionSerializer()
+    expression = serializers.CharField(
+        source="pattern.expression", help_text="`none`, `ubiquitous` or `patterned`."
+    )
+    terms = serializers.SerializerMethodField(help_text="Curated, for its genes in its range.")
+
+    class Meta(ImageSerializer.Meta):
+        fields = [
+            *ImageSerializer.Meta.fields,
+            *("prediction", "expression", "terms", "threshold", "fluorescent", "problem"),
+            *("source", "link", "credit", "metadata", "reviewed"),
+        ]
+
+    def get_terms(self, image: Image) -> list[str]:
+        found = terms.terms_by_range(image.genes, self.context["request"].user)
+        return [term.name for term in found.get(image.term_range, [])]
+
+
+class HitSerializer(serializers.Serializer[Hit]):
+    id = serializers.IntegerField(source="image.pk")
+    name = serializers.CharField(source="image.name")
+    gene = serializers.CharField(allow_null=True)
+    fbgn = serializers.CharField(source="gene.fbgn", allow_null=True)
+    stage = serializers.IntegerField(source="image.stage", allow_null=True)
+    stage_source = serializers.CharField(source="image.stage_source", allow_null=True)
+    substage = serializers.CharField(source="image.substage", allow_null=True)
+    stage_score = serializers.FloatField(source="image.stage_score", allow_null=True)
+    stage_range = serializers.CharField(source="image.stage_range")
+    view = serializers.CharField(source="image.view")
+    similarity = serializers.FloatField(help_text="The Jaccard index, from 0 to 1.")
+    simulated = serializers.BooleanField(source="image.simulated")
+    frame = AddressField(source="image.frame_url")
+    pattern = AddressField(source="image.pattern_url")
+
+
+class ResultsSerializer(serializers.Serializer[Any]):
+    stage_filter = serializers.CharField(help_text="The stages that were searched.")
+    view_filter = serializers.CharField()
+    searched = serializers.IntegerField(help_text="How many images were compared.")
+    message = serializers.CharField()
+    results = HitSerializer(many=True, source="hits")
+
+
+class ChangeSerializer(serializers.ModelSerializer[Change]):
+    user = serializers.CharField(allow_null=True)
+
+    class Meta:
+        model = Change
+        fields = ["id", "field", "before", "after", "user", "time"]
+
+
+class JobSerializer(serializers.ModelSerializer[Job]):
+    name = serializers.CharField(source="kind")
+    url = serializers.HyperlinkedIdentityField("api-job-detail")
+
+    class Meta:
+        model = Job
+        fields = ["id", "name", "url", "state", "done", "total", "report", "error", "created", "finished"]

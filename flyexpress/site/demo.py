@@ -1,0 +1,38 @@
+"""The demo's collection of simulated embryos."""
+
+from functools import partial
+
+from flyexpress.catalog.importers.entries import Entry
+from flyexpress.catalog.importers.images import collection_named, import_entries
+from flyexpress.catalog.reports import Progress, Report, no_progress
+from flyexpress.catalog.stages import StageRange
+from flyexpress.catalog.storage import encode_frame
+from staging.simulation import simulate
+from staging.versions import load_stager
+
+COLLECTION = "Simulated embryos"
+SIZE = 360
+
+
+def build_demo(count: int = SIZE, progress: Progress = no_progress) -> None:
+    collection = collection_named(COLLECTION, public=True)
+    if collection.pk and collection.images.count() >= count:
+        return
+    entries = [
+        Entry(
+            where=f"simulated embryo {number}",
+            name=f"simulated-{number:03}.png",
+            read=partial(encode_frame, embryo.frame),
+            genes=((embryo.gene, ""),),
+            terms=embryo.terms,
+            values={
+                "curated_stage": embryo.stage,
+                "stage_range": StageRange.of(embryo.stage),
+                "curated_view": "lateral",
+                "simulated": True,
+                "credit": "Simulated stain, painted on averages of BDGP's embryos",
+            },
+        )
+        for number, embryo in enumerate(simulate(load_stager(), count), 1)
+    ]
+    import_entries(entries, collection=collection, report=Report(), progress=progress)

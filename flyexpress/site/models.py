@@ -1,0 +1,23 @@
+import uuid
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.urls import reverse
+
+
+class Upload(models.Model):
+    """A visitor's photograph. It joins no collection, shows in one browser alone, and soon expires."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    visitor = models.CharField(max_length=64, db_index=True)
+    created = models.DateTimeField(auto_now_add=True)
+    name = models.CharField(max_length=255)
+    original = models.FileField(blank=True, help_text="Kept only when there is another plane to choose.")
+    sketch = models.JSONField()
+    frames = ArrayField(models.BinaryField())
+
+    def __str__(self) -> str:
+        return f"Upload of {self.created:%Y-%m-%d %H:%M}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("upload", args=[self.pk])

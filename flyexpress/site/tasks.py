@@ -1,0 +1,9 @@
+from flyexpress.catalog.batches import delete_used_files
+from flyexpress.celery import app
+from flyexpress.site.uploads import delete_expired_uploads
+
+
+@app.task(time_limit=600)
+def delete_old_uploads() -> None:
+    delete_expired_uploads()
+    delete_used_files()

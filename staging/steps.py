@@ -1,0 +1,75 @@
+"""The pipeline's staging step: each image's flip, view and stage."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
+
+from flyexpress.catalog.models import Doubt, Image
+from flyexpress.catalog.moments import Span
+from flyexpress.catalog.stages import StageRange, View
+from flyexpress.imaging.frames import Flip, Frame
+from staging.models import Prediction
+from staging.obstacles import assess_embryos, obstacle
+from staging.stager import Assessment, Hint
+from staging.versions import active_stager
+
+SURE_FLIP = 0.8  # below this probability a curator should look; a choice of workload, not a tuned value
+
+
+def current() -> Q:
+    return Q(prediction__version=active_stager().version)
+
+
+def derive(images: Sequence[Image], frames: Sequence[Frame]) -> list[Prediction]:
+    stager = active_stager()
+    obstacles = [obstacle(image.problem, image.fluorescent) for image in images]
+    assessments = assess_embryos(stager, frames, [_hint(image) for image in images], obstacles)
+    return [_record(image, found, stager.version) for image, found in zip(images, assessments, strict=True)]
+
+
+def _hint(image: Image) -> Hint:
+    return Hint(
+        flip=Flip(image.curated_flip) if image.curated_flip else Flip.NONE if image.framed else None,
+        stage=image.curated_stage,
+        stage_range=StageRange(image.stage_range) if image.stage_range else None,
+        view=View(image.curated_view) if image.curated_view else None,
+        framed=image.framed,
+    )
+
+
+def _record(image: Image, found: Assessment, version: str) -> Prediction:
+    judged = found.predicted_stage is not None
+    unturned = obstacle(image.problem, image.fluorescent) and not image.framed
+    image.flip = image.curated_flip or ("" if unturned else found.flip)
+    image.view = image.curated_view or (View.LATERAL if judged or image.fluorescent else "")
+    image.stage, image.stage_score = found.stage, found.score
+    if found.stage is not None:
+        image.span = Span.of(found.stage, found.late, found.third)
+    else:
+        image.span = Span.of_range(StageRange(image.stage_range)) if image.stage_range else None
+
+    flip_confidence = found.flip_probabilities[list(Flip).index(found.flip)] if judged else None
+    if flip_confidence is not None and not image.curated_flip:
+        # A standardized frame is likely upright, so it is flagged only if the model prefers another flip.
+        doubtful = found.suggested_flip != found.flip if image.framed else flip_confidence < SURE_FLIP
+        if doubtful:
+            image.doubt(Doubt.FLIP, 1 - flip_confidence)
+    if image.curated_stage is None:
+        if found.range_conflict:
+            image.doubt(Doubt.RANGE, 1)
+        if found.runner_up is not None and found.confidence is not None:
+            image.doubt(Doubt.STAGE, 1 - found.confidence)
+        elif image.span is None and not image.problem and image.view in ("", View.LATERAL):
+            image.doubt(Doubt.STAGE, 0.5)
+    return Prediction(
+        image=image,
+        version=version,
+        predicted_stage=found.predicted_stage,
+        runner_up=found.runner_up,
+        confidence=found.confidence,
+        votes=[round(share, 4) for share in found.votes],
+        suggested_flip=found.suggested_flip if judged else "",
+        flip_confidence=flip_confidence,
+        range_conflict=found.range_conflict,
+        reason=found.reason,
+    )
