@@ -16,13 +16,17 @@ BLACK = 24  # a field stop is darker than this, but as noisy as the camera
 MARGIN = 2  # samples left out along the rim, which is blurred
 
 
+def corners(pixels: NDArray[np.uint8]) -> NDArray[np.int_]:
+    """The four corner pixels, as (4, channels)."""
+    return pixels[[0, 0, -1, -1], [0, -1, 0, -1]].reshape(4, -1).astype(int)
+
+
 def aperture(pixels: NDArray[np.uint8]) -> Polygon:
     """A convex polygon around the field of view: the whole picture, unless it has a surround."""
     size = (pixels.shape[1], pixels.shape[0])
-    corners = pixels[[0, 0, -1, -1], [0, -1, 0, -1]].reshape(4, -1).astype(int)
-    colour = np.sort(corners, axis=0)[1]
+    colour = np.sort(corners(pixels), axis=0)[1]
     tolerance = BLACK if colour.max() < BLACK else FLAT
-    if (np.abs(corners - colour).max(axis=1) <= tolerance).sum() < 3:
+    if (np.abs(corners(pixels) - colour).max(axis=1) <= tolerance).sum() < 3:
         return rectangle(size)
 
     small = tuple(max(4 * MARGIN, round(side * min(1, SAMPLES / max(size)))) for side in size)

@@ -18,7 +18,7 @@ PLAIN_NECK = 2.5  # a cut of this merit is made whatever it leaves
 LEAST_BULGE = 1.25  # both bodies are this much wider than the neck between them
 CUTS_TRIED = 5
 MAX_NOTCHES = 200
-MAX_CUTS = 300  # bounds the time spent on a picture of something else
+MAX_CUTS = 150  # bounds the time spent on a picture of something else
 
 
 def blobs(mask: Mask, least_area: float, offset: tuple[int, int] = (0, 0)) -> list[Blob]:
@@ -47,21 +47,17 @@ def likeness(outline: Ring | Polygon) -> float:
     return float(oval * np.interp(ellipse_of(outline).aspect, [1.3, 1.9], [0, 1]))
 
 
-def is_single(ring: Ring) -> bool:
-    return likeness(ring) == 1
-
-
 def split(clump: Blob, least_area: float) -> list[Polygon]:
     """The outlines of the separate bodies in a blob."""
-    pending, bodies = [clump], []
-    for cuts in range(2 * MAX_CUTS):
-        if not pending:
-            break
+    pending, bodies, cuts = [clump], [], 0
+    while pending:
         blob = pending.pop()
-        pieces = None if cuts > MAX_CUTS or is_single(blob[0]) else _cut(blob)
+        whole = likeness(blob[0])
+        pieces = _cut(blob, whole) if whole < 1 and cuts < MAX_CUTS else None
         if pieces is None:
             bodies.append(blob[0].astype(np.float32))
         else:
+            cuts += 1
             pending += [piece for piece in pieces if cv2.contourArea(piece[0]) >= least_area]
     return bodies
 
@@ -82,8 +78,8 @@ def _notches(ring: Ring, reach: int) -> NDArray[np.float64]:
     return np.column_stack([ring[found], inward.real, inward.imag, sharpness[found]])
 
 
-def _cut(blob: Blob) -> list[Blob] | None:
-    """The blob after its likeliest cut, or None if it is one body."""
+def _cut(blob: Blob, whole: float) -> list[Blob] | None:
+    """The blob after its likeliest cut, or None if it is one body. `whole` is its likeness."""
     mask, corner = draw(blob)
     thickness = float(cv2.distanceTransform(mask, cv2.DIST_L2, 3).max())
     notches = np.concatenate([_notches(ring, max(3, round(0.35 * thickness))) for ring in blob])
@@ -101,7 +97,6 @@ def _cut(blob: Blob) -> list[Blob] | None:
         / (0.5 + length / thickness)
     )
 
-    whole = likeness(blob[0])
     best, best_worth = None, 0.0
     for pair in np.argsort(-merit, kind="stable")[:CUTS_TRIED]:
         if merit[pair] < LEAST_MERIT or 2 * merit[pair] < best_worth:

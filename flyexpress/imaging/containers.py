@@ -15,9 +15,10 @@ from flyexpress.errors import InputError
 if TYPE_CHECKING:
     import tifffile
 
-MAX_BYTES = 1_000_000_000  # holds 120 megapixels of uncompressed 16-bit RGBA
+MAX_BYTES = (
+    1_000_000_000  # of the file, and of a TIFF's pages once unpacked; 120 megapixels of 16-bit RGBA fit
+)
 MAX_PIXELS = 120_000_000  # of one page
-MAX_SAMPLES = 4 * MAX_PIXELS  # of all pages and channels together
 MAX_PLANES = 256
 MIN_SIDE = 16
 
@@ -25,7 +26,7 @@ MIN_SIDE = 16
 # It is reduced further only to fit LARGEST_COPY, since it may be a field of many small embryos.
 HALVED_FROM = 1400
 LARGEST_COPY = 2048
-BAND_ROWS = 64  # rows of the copy made at a time, so that no conversion holds the whole picture
+BAND_PIXELS = 2_000_000  # converted at a time, so that no conversion holds the whole picture
 
 # Opening by class skips Pillow's process-wide pixel limit, which is lower than ours.
 PILLOW_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
@@ -102,6 +103,11 @@ def _reduction(width: int, height: int) -> int:
     return 1 if longest < HALVED_FROM else max(2, 2 ** math.ceil(math.log2(longest / LARGEST_COPY)))
 
 
+def _bands(width: int, height: int, factor: int) -> list[slice]:
+    rows = factor * max(1, BAND_PIXELS // (width * factor))
+    return [slice(top, min(height, top + rows)) for top in range(0, height, rows)]
+
+
 def _pillow_page(image: ImageFile.ImageFile, data: bytes) -> Page:
     size = image.size
     _check_size(*size)
@@ -119,8 +125,9 @@ def _pillow_page(image: ImageFile.ImageFile, data: bytes) -> Page:
     grey = image.mode in ("1", "L", "LA")
     mode = ("L" if grey else "RGB") + ("A" if image.has_transparency_data else "")
     bands = []
-    for top in range(0, image.height, BAND_ROWS * factor):
-        band = image.crop((0, top, image.width, min(image.height, top + BAND_ROWS * factor)))
+    for rows in _bands(*image.size, factor):
+        whole = rows.stop - rows.start == image.height
+        band = image if whole else image.crop((0, rows.start, image.width, rows.stop))
         samples = np.atleast_3d(np.asarray(band if band.mode == mode else band.convert(mode)))
         bands.append(_reduce(_on_white(samples) if mode.endswith("A") else samples, factor))
     return _upright(np.concatenate(bands), size, image.getexif().get(ExifTags.Base.Orientation))
@@ -131,21 +138,25 @@ def _tiff_pages(data: bytes) -> list[Page]:
 
     with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
         _check_planes(len(tiff.pages))
+        if any(np.add(page.dataoffsets, page.databytecounts).max() > len(data) for page in tiff.pages):
+            raise ValueError("pixels beyond the end of the file")
         stacks = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series[:1]
         for series in stacks:
             _check_size(series.keyframe.imagewidth, series.keyframe.imagelength)
-        if sum(series.size for series in stacks) > MAX_SAMPLES:
+        if sum(series.nbytes for series in stacks) > MAX_BYTES:
             raise InputError(
-                f"its pages and channels hold over {MAX_SAMPLES // 10**6} million values together; "
-                "export a projection or a single page"
+                f"the TIFF unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB; "
+                "export a projection, a single page or a smaller copy"
             )
         _check_planes(sum(_plane_count(series) for series in stacks))
         found = []
         pages_before = 0
         for series in stacks:
             stack = _tiff_stack(series)
+            # A dim plane is given more gain than the brightest, but not so much that a blank turns grey.
+            least_bits = max(_full_scale(plane)[1] for planes in stack for plane in planes) - 2
             for page, channel in np.ndindex(stack.shape[:2]):
-                picture = _tiff_page(stack[page, channel], series.keyframe)
+                picture = _tiff_page(stack[page, channel], series.keyframe, least_bits)
                 names = [f"page {pages_before + page + 1}"] * (len(stacks) > 1 or len(stack) > 1)
                 names += [f"channel {channel + 1}"] * (stack.shape[1] > 1)
                 found.append(Page(picture.pixels, picture.size, ", ".join(names)))
@@ -181,8 +192,6 @@ def _plane_count(series: "tifffile.TiffPageSeries") -> int:
 def _tiff_stack(series: "tifffile.TiffPageSeries") -> NDArray[Any]:
     """A series as (pages, channels, height, width, samples)."""
     page = series.keyframe
-    if any(stored is None for stored in series.pages):
-        raise ValueError("missing pages")
     samples = _colour_samples(page)
     channel_axes = "C" if samples > 1 else "CS"
     last = [series.axes.index(axis) for axis in dict.fromkeys(channel_axes + "YXS") if axis in series.axes]
@@ -191,20 +200,25 @@ def _tiff_stack(series: "tifffile.TiffPageSeries") -> NDArray[Any]:
     return values.reshape(-1, channels, page.imagelength, page.imagewidth, samples)
 
 
-def _tiff_page(samples: NDArray[Any], page: "tifffile.TiffPage") -> Page:
+def _tiff_page(samples: NDArray[Any], page: "tifffile.TiffPage", least_bits: int) -> Page:
     from tifffile import COMPRESSION, PHOTOMETRIC
 
     size = (page.imagewidth, page.imagelength)
     factor = _reduction(*size)
     jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # its codec returns RGB
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
-        pixels = _reduce(_to_bytes(page.colormap.T, _full_scale(page.colormap))[samples[..., 0]], factor)
+        palette = _to_bytes(page.colormap.T, _full_scale(page.colormap))
+        pixels = np.concatenate(
+            [_reduce(palette[samples[rows, :, 0]], factor) for rows in _bands(*size, factor)]
+        )
     elif page.photometric == PHOTOMETRIC.SEPARATED:
         inks = _working_copy(samples[..., :4], factor, alpha=False)
         pixels = np.asarray(Image.frombytes("CMYK", inks.shape[1::-1], inks.tobytes()).convert("RGB"))
     elif page.photometric in (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.RGB) or jpeg:
         alpha = _has_alpha(page)
-        pixels = _working_copy(samples if alpha else samples[..., :3], factor, alpha=alpha)
+        pixels = _working_copy(
+            samples if alpha else samples[..., :3], factor, alpha=alpha, least_bits=least_bits
+        )
     elif page.photometric == PHOTOMETRIC.MINISWHITE:
         pixels = 255 - _working_copy(samples[..., :1], factor, alpha=False)
     else:
@@ -212,14 +226,16 @@ def _tiff_page(samples: NDArray[Any], page: "tifffile.TiffPage") -> Page:
     return _upright(pixels, size, page.tags.valueof("Orientation"))
 
 
-def _working_copy(samples: NDArray[Any], factor: int, *, alpha: bool) -> NDArray[np.uint8]:
+def _working_copy(
+    samples: NDArray[Any], factor: int, *, alpha: bool, least_bits: int = 0
+) -> NDArray[np.uint8]:
     """(height, width, samples) of any number type, as reduced 8-bit pixels without transparency."""
     colours = samples[..., :-1] if alpha else samples
-    scale = _full_scale(colours)
+    black, bits = _full_scale(colours)
+    scale = (black, max(bits, least_bits))
     opaque = _full_scale(samples[..., -1]) if alpha else scale
     bands = []
-    for top in range(0, len(samples), BAND_ROWS * factor):
-        rows = slice(top, top + BAND_ROWS * factor)
+    for rows in _bands(samples.shape[1], samples.shape[0], factor):
         band = _to_bytes(colours[rows], scale)
         if alpha:
             band = _on_white(np.dstack([band, _to_bytes(samples[rows, :, -1], opaque)]))

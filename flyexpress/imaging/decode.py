@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.errors import InputError
-from flyexpress.imaging.aperture import aperture
+from flyexpress.imaging.aperture import aperture, corners
 from flyexpress.imaging.containers import MAX_BYTES, MAX_PIXELS, MAX_PLANES, Page, read_pages
 from flyexpress.imaging.shapes import fill, rescale
 
@@ -19,6 +19,7 @@ VENDOR_SUFFIXES = frozenset({".czi", ".lif", ".nd2"})
 COLOURS = ("red", "green", "blue")
 GLANCE_SIDE = 64  # pixels along each side of the copy that planes are judged on
 DARK_FIELD = 100  # grey level; the dimmest brightfield background among BDGP's thumbnails is near 120
+BRIGHT_FIELD = 150
 LEAST_SIGNAL = 8  # grey levels above the field; a channel with less is empty, and is not amplified
 
 
@@ -65,10 +66,7 @@ def _glance(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
 
 def _is_dark_field(pixels: NDArray[np.uint8]) -> bool:
     """Whether the rim of the field of view is dark, and what lies within it is brighter."""
-    if (
-        np.median(pixels[[0, 0, -1, -1], [0, -1, 0, -1]]) >= 2 * DARK_FIELD
-        and pixels[::8, ::8].mean() > DARK_FIELD
-    ):
+    if np.sort(corners(pixels).max(axis=1))[1] >= BRIGHT_FIELD and pixels[::8, ::8].mean() > DARK_FIELD:
         return False
     glance = _glance(pixels)
     view = rescale(aperture(pixels), pixels.shape[1::-1], glance.shape)
@@ -76,8 +74,9 @@ def _is_dark_field(pixels: NDArray[np.uint8]) -> bool:
     within = cv2.erode(seen, np.ones((7, 7), np.uint8), borderValue=0)
     field = float(np.median(glance[seen > within]))
     darkest, brightest = np.quantile(glance[within > 0] if within.any() else glance, [0.005, 0.995])
-    glows = brightest - field >= max(field - darkest, 0.4 * field)
-    return bool(field < 2 * LEAST_SIGNAL or (field < DARK_FIELD and glows))
+    # A camera's offset can lift a dark field to the level of a dim bright one, so the signal decides.
+    glows = brightest - field >= max(field - darkest, field * (0.4 if field < DARK_FIELD else 0.6))
+    return bool(field < 2 * LEAST_SIGNAL or (field < BRIGHT_FIELD and glows))
 
 
 def _channels(page: Page) -> list[Page]:

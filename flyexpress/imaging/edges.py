@@ -13,7 +13,8 @@ from flyexpress.imaging.shapes import Polygon, ellipse_of, fill, resample
 
 POINTS = 160
 STEPS = 56  # along each normal
-RUN_UP = 16  # points by which the chain overlaps itself, to close the loop
+ARCS = 8
+RUN_UP = 20  # points by which an arc overlaps each of its neighbours
 
 # Tuned on BDGP's 19 raw photographs and 70 thumbnails, and on seeded scenes.
 INWARD, OUTWARD = 0.42, 0.14  # the strip's reach, in half-widths of the embryo
@@ -23,7 +24,9 @@ GLARE = 0.2  # an edge also counts for less when under this share of the stronge
 EDGE_REWARD = 5.0
 LOSS_PENALTY = 0.9  # for each step of structure left outside
 DEPTH_PENALTY = 0.03  # for each step away from the rough outline
-WANDER = 0.9  # steps, from one point to the next
+WANDER = 1.1  # steps, from one point to the next
+
+MOVES = np.exp(-(np.abs(np.subtract.outer(np.arange(STEPS), np.arange(STEPS))) ** 1.3) / WANDER)
 
 
 def trace_edge(pixels: NDArray[np.uint8], body: Polygon, noise: float, slack: float) -> tuple[Polygon, float]:
@@ -57,9 +60,11 @@ def trace_edge(pixels: NDArray[np.uint8], body: Polygon, noise: float, slack: fl
     )
     slope = np.sqrt((np.gradient(strip, axis=1) ** 2).mean(axis=2))
 
-    corner = grid.min(axis=(0, 1))
-    own = fill(body - corner, tuple(np.ptp(grid, axis=(0, 1)).astype(int) + 2))
-    owned = cv2.remap(own, grid - corner, None, cv2.INTER_NEAREST) > 0
+    left, top, width, height = cv2.boundingRect(body)
+    corner = np.array([left, top], np.float32)
+    owned = (
+        cv2.remap(fill(body - corner, (width + 1, height + 1)), grid - corner, None, cv2.INTER_NEAREST) > 0
+    )
 
     nearby = cv2.dilate(slope, np.ones((1, 2 * round(max(6, 3 / pitch)) + 1), np.uint8))
     floor = max(LEAST_SLOPE, SLOPE_OVER_NOISE * noise) + GLARE * nearby
@@ -85,13 +90,17 @@ def _smooth(polygon: Polygon, sigma: float) -> Polygon:
 def _posterior(score: Floats) -> NDArray[np.float64]:
     """For log-likelihoods (points, steps) around a loop, the probability of each step at each point."""
     likelihood = np.exp(score - score.max(axis=1, keepdims=True), dtype=np.float64) + 1e-12
-    looped = np.concatenate([likelihood[-RUN_UP:], likelihood, likelihood[:RUN_UP]])
-    both_ways = np.stack([looped, looped[::-1]], axis=1)
-    moves = np.exp(-(np.abs(np.subtract.outer(np.arange(STEPS), np.arange(STEPS))) ** 1.3) / WANDER)
-    messages = np.ones_like(both_ways)
-    for index in range(1, len(looped)):
-        np.dot(messages[index - 1] * both_ways[index - 1], moves, out=messages[index])
-        if index % 4 == 0:
-            messages[index] /= messages[index].sum(axis=1, keepdims=True)
-    belief = (messages[:, 0] * messages[::-1, 1] * looped)[RUN_UP:-RUN_UP]
+    # The loop is run as a few overlapping arcs, forwards and backwards, all in one batch.
+    length = POINTS // ARCS
+    arcs = likelihood[(np.arange(-RUN_UP, length + RUN_UP)[:, None] + length * np.arange(ARCS)) % POINTS]
+    evidence = np.concatenate([arcs, arcs[::-1]], axis=1)
+    messages = np.ones_like(evidence)
+    for index in range(1, length + RUN_UP):
+        message = (messages[index - 1] * evidence[index - 1]) @ MOVES
+        messages[index] = message / message.sum(axis=1, keepdims=True)
+    belief = (
+        (messages[:, :ARCS] * messages[::-1, ARCS:] * arcs)[RUN_UP:-RUN_UP]
+        .swapaxes(0, 1)
+        .reshape(POINTS, STEPS)
+    )
     return belief / belief.sum(axis=1, keepdims=True)

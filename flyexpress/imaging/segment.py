@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from flyexpress.imaging.clumps import Blob, blobs, draw, is_single, likeness, split
-from flyexpress.imaging.edges import trace_edge
+from flyexpress.imaging.clumps import Blob, blobs, draw, likeness, split
+from flyexpress.imaging.edges import POINTS, trace_edge
 from flyexpress.imaging.foreground import Field, Floats, survey
 from flyexpress.imaging.shapes import (
     Mask,
@@ -31,6 +31,8 @@ SPOILT_RIM = 2  # pixels of that copy; cameras often spoil their outermost rows
 MAX_BODIES = 200
 MAX_ENLARGEMENT = 2  # of a thumbnail
 DIM = 210  # grey level of the brightest pixels
+PLAINLY_CUT_OFF = 2.0  # overhang; such a body's edge is not worth tracing
+PLAINLY_PARTED = 0.8  # likeness; a blob whose bodies all have it is not parted a second way
 LEAST_CORE = 0.92  # of a body's area
 SMALLEST_SHARE = 0.15  # of the largest body's area; anything less is debris
 
@@ -61,10 +63,14 @@ def segment(pixels: NDArray[np.uint8], view: Polygon) -> Scene:
     if bodies and scale < 1 and ellipse_of(bodies[len(bodies) // 3]).radii[1] * scale < LEAST_HALF_WIDTH:
         scale *= 2
         bodies, field = _rough_bodies(pixels, view, scale)
+    margin = (SPOILT_RIM + HALO) / scale
     specimens = []
     for body in bodies:
-        outline, clarity = trace_edge(pixels, body, field.noise, slack=2 * HALO / scale)
-        overhang = _overhang(outline, view, margin=(SPOILT_RIM + 2.5) / scale)
+        outline, clarity = resample(body, POINTS), 0.0
+        overhang = _overhang(outline, view, margin)
+        if overhang < PLAINLY_CUT_OFF:
+            outline, clarity = trace_edge(pixels, body, field.noise, slack=2 * HALO / scale)
+            overhang = _overhang(outline, view, margin)
         outline = outline.clip(-0.5, np.array(size, np.float32) - 0.5)
         specimens.append(Specimen(outline, ovalness(body), overhang, clarity))
     return Scene(specimens, field.light, field.misfit)
@@ -88,7 +94,7 @@ def _overhang(outline: Polygon, view: Polygon, margin: float) -> float:
 
 def _brightened(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:
     """An underexposed picture at the brightness that the thresholds were tuned for."""
-    top = max(float(np.quantile(pixels[::8, ::8], 0.999)), 1)
+    top = max(float(np.quantile(pixels[::12, ::12], 0.999)), 1)
     return pixels if top > DIM else np.asarray(cv2.convertScaleAbs(pixels, alpha=min(DIM / top, 8)), np.uint8)
 
 
@@ -96,6 +102,10 @@ def _rough_bodies(pixels: NDArray[np.uint8], view: Polygon, scale: float) -> tup
     """Rough outlines in the picture's own pixels, the largest first."""
     size = (pixels.shape[1], pixels.shape[0])
     small = (max(8, round(size[0] * scale)), max(8, round(size[1] * scale)))
+    if scale < 0.5:  # averaging is several times quicker by a whole factor
+        pixels = np.asarray(
+            cv2.resize(pixels, (size[0] // 2, size[1] // 2), interpolation=cv2.INTER_AREA), np.uint8
+        )
     resized = cv2.resize(pixels, small, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     seen = fill(rescale(view, size, small), small)
     field = survey(np.atleast_3d(resized).astype(np.float32), seen)
@@ -133,19 +143,18 @@ def _is_bare(hole: NDArray[np.int32], field: Field) -> bool:
 
 def _bodies_in(blob: Blob, strict: Mask) -> list[Polygon]:
     """The better of two ways to part a blob: along its own notches, or along those of its dark core."""
-    if is_single(blob[0]):
-        return [blob[0].astype(np.float32)]
-    core = np.zeros_like(strict)
-    cv2.drawContours(core, blob[:1], -1, 1, cv2.FILLED)
-    by_core = [body for part in blobs(core & strict, LEAST_AREA) for body in split(part, LEAST_AREA)]
     by_notches = split(blob, LEAST_AREA)
-    if _explained(by_core, HALO) <= _explained(by_notches, 0):
+    sizeable = _sizeable(by_notches)
+    if all(likeness(body) > PLAINLY_PARTED for body in sizeable):
         return by_notches
+    size = (strict.shape[1], strict.shape[0])
+    cores = blobs(fill(blob[0], size) & strict, LEAST_AREA)
     # A core much smaller than a body is the stain within a pale embryo.
-    cores = cv2.fillPoly(np.zeros_like(strict), [body.astype(np.int32) for body in _sizeable(by_core)], 1)
-    cores = cv2.dilate(cores, _disc(4))
-    covered = (cv2.mean(cores, fill(body, strict.shape[::-1]))[0] for body in _sizeable(by_notches))
-    return by_core if min(covered, default=1) > LEAST_CORE else by_notches
+    near = cv2.dilate(cv2.fillPoly(np.zeros_like(strict), [core[0] for core in cores], 1), _disc(4))
+    if any(cv2.mean(near, fill(body, size))[0] < LEAST_CORE for body in sizeable):
+        return by_notches
+    by_core = [body for core in cores for body in split(core, LEAST_AREA)]
+    return by_core if _explained(by_core, HALO) > _explained(by_notches, 0) else by_notches
 
 
 def _sizeable(bodies: list[Polygon]) -> list[Polygon]:

@@ -13,10 +13,12 @@ def silhouette(frame: Frame) -> NDArray[np.bool_]:
     """The embryo's pixels, at the frame's own size.
 
     Overexposed tissue is as white as the surround, so a pixel counts if it has tissue both above and
-    below it.
+    below it, or close by on either side.
     """
     grey = cv2.cvtColor(frame, cv2.COLOR_RGB2GRAY) if frame.ndim == 3 else frame
-    tissue = grey < WHITE
-    below_top = np.logical_or.accumulate(tissue, axis=0)
-    above_bottom = np.logical_or.accumulate(tissue[::-1], axis=0)[::-1]
-    return below_top & above_bottom
+    tissue = cv2.morphologyEx(
+        (grey < WHITE).view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, grey.shape[1] // 40 * 2 + 1), np.uint8)
+    )
+    top, bottom = tissue.argmax(axis=0), len(tissue) - tissue[::-1].argmax(axis=0)
+    rows = np.arange(len(tissue))[:, None]
+    return (rows >= top) & (rows < bottom * tissue.any(axis=0))

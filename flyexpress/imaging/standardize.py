@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from flyexpress.imaging.aperture import aperture
-from flyexpress.imaging.decode import LEAST_SIGNAL, Photo
-from flyexpress.imaging.foreground import Floats
+from flyexpress.imaging.aperture import aperture, corners
+from flyexpress.imaging.decode import Photo
 from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE, Frame
+from flyexpress.imaging.framing import cut_frame
 from flyexpress.imaging.segment import Scene, Specimen, segment
-from flyexpress.imaging.shapes import Polygon, ellipse_of, fill, ovalness, rectangle, rescale
+from flyexpress.imaging.shapes import Polygon, ellipse_of, fill, ovalness, rectangle, resample, rescale
 from flyexpress.imaging.silhouette import WHITE, silhouette
 
 NO_EMBRYO = "No embryo was found in this image. Use a photograph of a whole embryo on a plain background."
@@ -27,13 +27,17 @@ MAX_OVERHANG = 0.22  # half-widths: about 4% of an embryo's length
 CLOSE_UP_SHARE = 0.3  # of the field of view
 BUSY_FIELD = 1.2  # grey levels of misfit; BDGP's fields reach 0.7, and tissue mistaken for one starts at 1.5
 CLUTTERED_FIELD = 3.5
-CLEAR_EDGE, FAINTEST_EDGE = 0.62, 0.33
+CLEAR_EDGE = 0.62  # of a body that may stand on a busy field
+FAINTEST_EDGE = ([0.01, 0.08], [0.4, 0.2])  # by share of the field: a small smudge needs a clearer edge
+LEAST_SHARE = 0.3  # of the largest body's area; embryos on one slide differ by less
 ASPECTS = (1.6, 4.5)  # length over width
 LEAST_OVALNESS = 0.82
 LEAST_LENGTH = 40  # pixels: half the length of a pattern
 
-FIELD_LEVEL = 225  # a dimmer field is brightened to this, the median around BDGP's 19 raw embryos
-GLOW_TISSUE, GLOW_STAIN = 230, 40  # grey levels of an inverted fluorescent frame
+# What passes for a frame. All of staged.csv and colour.csv do, and Peng's were 400×200.
+FRAME_ASPECTS = (1.95, 3.2)
+FRAME_COVER = (0.55, 0.99)
+OUTLINE_POINTS = 96
 
 
 @dataclass(frozen=True)
@@ -55,15 +59,18 @@ def find_embryos(photo: Photo) -> list[Embryo]:
     view = aperture(pixels)
     scene = segment(pixels, view)
     ranked = sorted(scene.specimens, key=lambda specimen: -_prominence(specimen.outline, view))
-    judged = [(specimen.outline, _problem(specimen, scene, view)) for specimen in ranked]
-    largest = max((cv2.contourArea(outline) for outline, _ in judged), default=0)
-    whole = [(o, problem) for o, problem in judged if not problem and cv2.contourArea(o) > 0.3 * largest]
-    chosen = (
-        whole or [(o, problem or MISSHAPEN) for o, problem in judged[:1]] or [(rectangle(size), NO_EMBRYO)]
-    )
+    largest = max((cv2.contourArea(specimen.outline) for specimen in ranked), default=0)
+    judged = [
+        (specimen.outline, _problem(specimen, scene, view))
+        for specimen in ranked
+        if cv2.contourArea(specimen.outline) >= LEAST_SHARE * largest
+    ]
+    whole = [(outline, problem) for outline, problem in judged if not problem]
     return [
-        Embryo(_cut_frame(photo, outline, scene.light), rescale(outline, size, photo.size), problem=problem)
-        for outline, problem in chosen
+        Embryo(cut_frame(photo, outline, scene.light), rescale(outline, size, photo.size), problem=problem)
+        for outline, problem in whole
+        or judged[:1]
+        or [(resample(rectangle(size), OUTLINE_POINTS), NO_EMBRYO)]
     ]
 
 
@@ -83,7 +90,7 @@ def _as_frame(photo: Photo) -> Embryo | None:
     """The photograph itself, if it is one embryo that reaches all four sides, with white corners."""
     pixels = photo.pixels
     height, width = pixels.shape[:2]
-    if not 1.95 <= width / height <= 3.2 or pixels[[0, 0, -1, -1], [0, -1, 0, -1]].mean() < WHITE:
+    if not FRAME_ASPECTS[0] < width / height < FRAME_ASPECTS[1] or corners(pixels).mean() < WHITE:
         return None
     if width > FRAME_SIZE[0] or height > FRAME_SIZE[1]:
         pixels = np.asarray(Image.fromarray(pixels).resize(FRAME_SIZE, Image.Resampling.BICUBIC))
@@ -91,58 +98,27 @@ def _as_frame(photo: Photo) -> Embryo | None:
     contours, _ = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     if not contours:
         return None
-    contour = max(contours, key=cv2.contourArea)
-    _, _, across, down = cv2.boundingRect(contour)
-    reach = min(across / inside.shape[1], down / inside.shape[0])
-    # Overexposed ends and odd shapes are forgiven at a size that only frames have.
+    contour = max(contours, key=cv2.contourArea).reshape(-1, 2)
+    reach = ((np.ptp(contour, axis=0) + 1) / inside.shape[::-1]).min()
+    # Overexposed ends and odd shapes are forgiven at the sizes that only frames have.
     usual = photo.size in (FRAME_SIZE, SMALL_SIZE)
-    if not (
-        reach > 0.9
-        and 0.55 < inside.mean() < 0.95
-        and (usual or (reach > 0.98 and ovalness(contour[:, 0]) > 0.88))
-    ):
+    fits = reach > 0.9 if usual else reach > 0.98 and ovalness(contour) > LEAST_OVALNESS
+    if not fits or not FRAME_COVER[0] < np.count_nonzero(inside) / inside.size < FRAME_COVER[1]:
         return None
-    outline = rescale(contour.reshape(-1, 2)[:: len(contour) // 100 + 1], inside.shape[::-1], photo.size)
-    return Embryo(pixels, outline, framed=True)
+    return Embryo(
+        pixels, rescale(resample(contour, OUTLINE_POINTS), inside.shape[::-1], photo.size), framed=True
+    )
 
 
 def _problem(specimen: Specimen, scene: Scene, view: Polygon) -> str:
     shape = ellipse_of(specimen.outline)
+    share = cv2.contourArea(specimen.outline) / cv2.contourArea(view)
     if specimen.overhang > MAX_OVERHANG:
-        large = cv2.contourArea(specimen.outline) > CLOSE_UP_SHARE * cv2.contourArea(view)
-        return CLOSE_UP if large else CUT_OFF
+        return CLOSE_UP if share > CLOSE_UP_SHARE else CUT_OFF
     if scene.misfit > (CLUTTERED_FIELD if specimen.clarity > CLEAR_EDGE else BUSY_FIELD):
         return NO_FIELD
     if not ASPECTS[0] < shape.aspect < ASPECTS[1] or specimen.ovalness < LEAST_OVALNESS:
         return MISSHAPEN
     if 2 * shape.radii[0] < LEAST_LENGTH:
         return TOO_SMALL
-    return NO_EMBRYO if specimen.clarity < FAINTEST_EDGE else ""
-
-
-def _cut_frame(photo: Photo, outline: Polygon, light: Floats) -> Frame:
-    """Level the outline's long axis, and stretch what it holds to the frame's four sides."""
-    _, axes, _ = ellipse_of(outline)
-    levelled = outline @ axes.T
-    low, extent = levelled.min(axis=0), np.maximum(np.ptp(levelled, axis=0), 1)
-    # Warping samples points, so warp near the photograph's own scale and then average down.
-    over = int(np.clip(np.ceil((extent / FRAME_SIZE).max() - 0.25), 1, 6))
-    stretch = np.array(FRAME_SIZE) * over / extent
-    to_frame = np.column_stack([axes * stretch[:, None], -low * stretch - 0.5])
-    size = (FRAME_SIZE[0] * over, FRAME_SIZE[1] * over)
-    warped = cv2.warpAffine(photo.pixels, to_frame, size, borderMode=cv2.BORDER_REPLICATE)
-    tissue = np.atleast_3d(cv2.resize(warped, FRAME_SIZE, interpolation=cv2.INTER_AREA)).astype(np.float32)
-    cover = fill(((levelled - low) * stretch / over - 0.5).astype(np.float32), FRAME_SIZE)
-
-    if photo.fluorescent:
-        dim, bright = np.quantile(tissue[cover > 0], [0.02, 0.998])
-        signal = ((tissue - dim) / max(bright - dim, dim, 2 * LEAST_SIGNAL)).clip(0, 1)
-        tissue = GLOW_TISSUE * (GLOW_STAIN / GLOW_TISSUE) ** signal
-    elif photo.tissue is None:
-        shrink = np.divide(photo.pixels.shape[1::-1], light.shape[1::-1])
-        from_light = to_frame / over * [*shrink, 1]
-        field = np.atleast_3d(cv2.warpAffine(light, from_light, FRAME_SIZE, borderMode=cv2.BORDER_REPLICATE))
-        tissue *= max(float(field.mean()), FIELD_LEVEL) / np.maximum(field, 16)
-    frame = np.asarray(cv2.convertScaleAbs(tissue), np.uint8)
-    frame[cover == 0] = 255
-    return frame
+    return NO_EMBRYO if specimen.clarity < np.interp(share, *FAINTEST_EDGE) else ""
