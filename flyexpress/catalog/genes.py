@@ -10,6 +10,7 @@ from django.contrib.auth.models import User
 
 from flyexpress.catalog.bulk import any_of, insert_new, sole_writer
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
+from flyexpress.catalog.models.genes import NameKind
 from flyexpress.catalog.resolver import Match, Outcome, Resolution, resolve, resolve_spellings, suggest
 from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, check_name, gene_key, plain_name
 from flyexpress.errors import InputError
@@ -139,7 +140,7 @@ def _assign_genes(labels: Sequence[GeneLabel]) -> None:
 def _provisional_genes(symbols: set[str]) -> dict[str, Gene]:
     genes = {gene.symbol: gene for gene in Gene.objects.provisional().filter(symbol__in=any_of(symbols))}
     new = Gene.objects.bulk_create(Gene(symbol=symbol) for symbol in sorted(symbols - genes.keys()))
-    kind, source = GeneName.Kind.PROVISIONAL.value, GeneName.Source.LABEL.value
+    kind, source = NameKind.PROVISIONAL.value, GeneName.Source.LABEL.value
     names = [(gene.pk, gene.symbol, gene_key(gene.symbol), kind, source) for gene in new]
     insert_new(GeneName, ["gene", "text", "key", "kind", "source"], names)
     return genes | {gene.symbol: gene for gene in new}
@@ -151,5 +152,5 @@ def _drop_unused_provisional_genes() -> None:
 
 def _save_choice(label: GeneLabel, user: User, message: str) -> None:
     label.save(update_fields=["gene", "status"])
-    LogEntry.objects.log_actions(user.pk, [label], CHANGE, message)  # type: ignore[arg-type]
+    LogEntry.objects.log_actions(user.pk, [label], CHANGE, message)
     _drop_unused_provisional_genes()

@@ -9,21 +9,22 @@ from enum import StrEnum
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from django.db.models import Q
-from django.db.models.functions import Length, Lower
+from django.db.models.functions import Lower
 
 from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
 from flyexpress.catalog.models.collections import Viewer
+from flyexpress.catalog.models.genes import LEADING_KINDS
+from flyexpress.catalog.models.genes import NameKind as Kind
 from flyexpress.catalog.spelling import gene_key, is_identifier, plain_name, symbols_before_date
 
 if TYPE_CHECKING:  # that module loads the image decoders, which pages and the admin can do without
     from flyexpress.catalog.importers.entries import Spelling
 
-Kind = GeneName.Kind
 _KIND_NAMES = dict(Kind.choices)
 _ANY_CASE = (Kind.FBGN, Kind.CG, Kind.OLD_FBGN, Kind.OLD_CG)
 _OUTDATED = (Kind.OLD_FBGN, Kind.OLD_CG)
+_SYMBOLS = (Kind.SYMBOL, Kind.PROVISIONAL)
 MOST_LISTED = 8  # candidates named in a message
 SUGGESTION_POOL = 300  # names ranked for one suggestion; "c" begins tens of thousands
 
@@ -80,17 +81,38 @@ def suggest(text: str, viewer: Viewer, limit: int = 10) -> list[Match]:
     if not (key := gene_key(text)):
         return []
     found = {match.gene.pk: match for match in resolve([text], viewer)[0].matches}
-    begun = GeneName.objects.filter(key__startswith=key)
-    symbols = Q(kind__in=(Kind.SYMBOL, Kind.PROVISIONAL))
-    for names in (begun.filter(symbols), begun.filter(kind=Kind.FULL_NAME), begun):
+    begun = GeneName.objects.filter(key__startswith=key).order_by("key")
+    for names in (begun.filter(kind__in=LEADING_KINDS), begun):
         if len(found) >= limit:
             break
-        visible = names.filter(gene__in=Gene.objects.visible_to(viewer))
-        pool = visible.order_by("key").values("pk")[:SUGGESTION_POOL]
-        ranked = GeneName.objects.filter(pk__in=pool).order_by(Length("key"), "key", "kind", "-text")
-        for name in ranked.select_related("gene")[: limit * 4]:
-            found.setdefault(name.gene_id, Match(name.gene, _KIND_NAMES[name.kind], name.text))
+        rows = names.values_list("kind", "text", "gene", "gene__cg")[:SUGGESTION_POOL]
+        best: dict[int, _Name] = {}
+        for kind, name, gene, _ in sorted(rows, key=lambda row: _rank(*row)):
+            best.setdefault(gene, _Name(kind, name, gene))
+        # Any provisional gene may prove to be hidden, so those do not use up the limit.
+        enough = limit + sum(name.kind == Kind.PROVISIONAL for name in best.values())
+        shortlist = list(best.values())[:enough]
+        genes = _visible_genes(shortlist, viewer)
+        for kind, name, gene in shortlist:
+            if gene in genes:
+                found.setdefault(gene, Match(genes[gene], _KIND_NAMES[kind], name))
     return list(found.values())[:limit]
+
+
+def _rank(kind: int, text: str, gene: int, cg: str) -> tuple[object, ...]:
+    """Symbols first, and short ones. A locus with no sequence has no probe, so it comes late."""
+    return not cg and kind != Kind.PROVISIONAL, kind not in _SYMBOLS, len(text), text.casefold(), gene
+
+
+def _visible_genes(names: Sequence[_Name], viewer: Viewer) -> dict[int, Gene]:
+    if not names:
+        return {}
+    may_be_private = any(name.kind == Kind.PROVISIONAL for name in names)
+    genes = Gene.objects.visible_to(viewer) if may_be_private else Gene.objects.all()
+    return {
+        gene.pk: gene
+        for gene in genes.filter(pk__in=any_of({name.gene for name in names}, "bigint")).order_by()
+    }
 
 
 class _Index:
@@ -108,9 +130,8 @@ class _Index:
                 _Name(kind, text, gene)
             )
         self._add_provisional_identifiers([key for key in keys - self.names.keys() if is_identifier(key)])
-        wanted = {name.gene for names in (*self.names.values(), *self.provisional.values()) for name in names}
-        genes = Gene.objects.visible_to(viewer).filter(pk__in=any_of(wanted, "bigint")).order_by()
-        self.genes = {gene.pk: gene for gene in genes} if wanted else {}
+        found = (*self.names.values(), *self.provisional.values())
+        self.genes = _visible_genes([name for names in found for name in names], viewer)
 
     def _add_provisional_identifiers(self, keys: list[str]) -> None:
         """Before the gene tables are loaded, an FBgn still finds the images whose rows gave it."""

@@ -19,7 +19,9 @@ _LETTERS = (
 _ENTITIES = "a b g d e z ee th i k l m n x o p r s t u ph kh ps oh"  # ISO 8879: &agr; is alpha
 _GREEK = dict(zip("αβγδεζηθικλμνξοπρστυφχψω", _LETTERS.split(), strict=True))
 _BY_ENTITY = dict(zip(_ENTITIES.split(), _LETTERS.split(), strict=True))
-_ENTITY = re.compile(rf"&(?:({'|'.join(_BY_ENTITY)})gr\b;?|({'|'.join(_GREEK.values())});)", re.IGNORECASE)
+_ENTITY = re.compile(
+    rf"&(?:({'|'.join(_BY_ENTITY)})gr\b;?|({'|'.join(_GREEK.values())});)", re.IGNORECASE | re.ASCII
+)
 _PLAIN = str.maketrans(
     {
         **_GREEK,
@@ -67,6 +69,8 @@ def is_identifier(text: str) -> bool:
 
 def check_name(what: str, text: str, longest: int = LONGEST_NAME) -> None:
     """Refuse a name that cannot be stored."""
+    if not text:
+        raise InputError(f"{what} is missing")
     if len(text) > longest:
         raise InputError(f'{what} "{text[:30]}…" is longer than {longest} characters')
     if _UNSTORABLE.search(text) or not term_key(text):
@@ -91,6 +95,8 @@ def symbols_before_date(text: str) -> list[str] | None:
         if not readings:
             return None  # septin-2 and Marf-1 only begin like a month
     else:
+        if re.fullmatch(r"\d\d?-\d\d?-\d", text.strip()):
+            return None  # 14-3-3 has no year
         first, second = numbers[1:3] if numbers[0] > 31 else numbers[:2]
         pairs = [(first, second)] if numbers[0] > 31 else [(first, second), (second, first)]
         readings = [(_MONTHS[month - 1], day) for month, day in pairs if 1 <= month <= 12]

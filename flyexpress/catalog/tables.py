@@ -13,11 +13,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spreadsheets import unguard
 from flyexpress.errors import InputError
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz")
 MOST_BYTES = 200 * 10**6  # of a file, packed or unpacked
@@ -52,7 +55,7 @@ def read_table(
 ) -> Iterator[Row]:
     """Read the rows below a header, which is matched without regard to case, spaces and punctuation.
 
-    Every sheet of a workbook that has the header is read. A fault of the whole file raises InputError
+    Every visible sheet of a workbook that has the header is read. A fault of the whole file raises InputError
     at once; a fault of one row is that row's `problem`.
     """
     sheets = _sheets(data, name, encoding)
@@ -193,27 +196,28 @@ def _tidy(cells: Iterable[str]) -> list[str]:
 
 
 def _workbook(data: bytes, name: str) -> dict[str, list[_Record]]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         _check_workbook(data, name)
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = {
-            title: book.get_sheet_by_name(title).to_python(skip_empty_area=False)
-            for title in book.sheet_names
-        }
+        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
+        sheets = {title: _sheet(book.get_sheet_by_name(title, load_merged_cells=True)) for title in titles}
     except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
         sheets = {}
     if not sheets:
         raise InputError(f"{name} is not an .xlsx workbook, or is damaged. Save it again as .xlsx or CSV")
-    return {
-        title: [
-            _Record(number, cells)
-            for number, values in enumerate(rows, 1)
-            if (cells := _tidy(map(_cell_text, values)))
-        ]
-        for title, rows in sheets.items()
-    }
+    return sheets
+
+
+def _sheet(sheet: "CalamineSheet") -> list[_Record]:
+    """A cell that is merged down a column, such as one gene beside its images, counts for each filled row."""
+    rows = [list(map(_cell_text, values)) for values in sheet.to_python(skip_empty_area=False)]
+    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
+        for row in rows[top + 1 : bottom + 1]:
+            if column < len(row) and any(row):
+                row[column] = rows[top][column]
+    return [_Record(number, cells) for number, row in enumerate(rows, 1) if (cells := _tidy(row))]
 
 
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')

@@ -11,6 +11,7 @@ from django.db.models.functions import Concat, Length, StrIndex
 from flyexpress.catalog.bulk import any_of, insert_new
 from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Term, TermLink
 from flyexpress.catalog.models.collections import Viewer
+from flyexpress.catalog.models.terms import TermQuerySet
 from flyexpress.catalog.spelling import LONGEST_NAME, check_name, plain_name, term_key
 from flyexpress.catalog.stages import StageRange
 from flyexpress.catalog.vocabulary import NO_STAINING, kind_of, shown_name
@@ -96,10 +97,10 @@ def terms_by_range(genes: Sequence[Gene], viewer: Viewer) -> dict[str, list[Term
     return {name.value: list(found[name]) for name in StageRange if name in found}
 
 
-def matching_terms(text: str, viewer: Viewer) -> QuerySet[Term]:
+def matching_terms(text: str, viewer: Viewer, *, flags: bool = False) -> QuerySet[Term]:
     """The term with this name or id, then those with this synonym or with all of these words.
 
-    Among the last, whole words come before beginnings, and terms that describe some gene before the rest.
+    Whole words come before beginnings, and terms that describe some gene before the rest.
     """
     key = term_key(text)
     if not key or len(key) > LONGEST_NAME:
@@ -108,21 +109,21 @@ def matching_terms(text: str, viewer: Viewer) -> QuerySet[Term]:
     exact = Q(key=key) | Q(fbbt=identifier) | Q(old_ids__contains=[identifier])
     synonym = Q(synonyms__contains=[key])
     words = Q(*(Q(key__contains=word) for word in key.split()))
+    visible = Term.objects.visible_to(viewer)
     padded = Concat(Value(" "), "key", Value(" "))
     return (
-        Term.objects.visible_to(viewer)
-        .without_flags()
+        (visible if flags else visible.without_flags())
         .filter(exact | synonym | words)
         .alias(whole=StrIndex(padded, Value(f" {key} ")), begun=StrIndex(padded, Value(f" {key}")))
         .order_by(
             Case(
                 When(exact, then=0),
-                When(synonym, then=1),
-                When(whole__gt=0, then=2),
-                When(begun__gt=0, then=3),
-                default=4,
+                When(synonym | Q(whole__gt=0), then=1),
+                When(begun__gt=0, then=2),
+                default=3,
             ),
             ~Exists(Annotation.objects.live().visible_to(viewer).filter(term=OuterRef("pk"))),
+            Case(When(synonym, then=0), default=1),
             Length("key"),
             "key",
         )
@@ -133,7 +134,7 @@ def find_terms(text: str, viewer: Viewer, limit: int = 10) -> list[Term]:
     return list(matching_terms(text, viewer)[:limit])
 
 
-def parts(term: Term) -> QuerySet[Term]:
+def parts(term: Term) -> TermQuerySet:
     """The term and all below it by is-a and part-of, with BDGP's names for them."""
     return Term.objects.filter(pk__in=RawSQL(_PARTS, [term.pk, term.pk]))
 

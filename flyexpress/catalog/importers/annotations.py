@@ -132,27 +132,30 @@ def store_statements(
                 "annotations repeated in the table": len(listed) - distinct,
             }
         )
-        _note_genes(statements, labels, report)
+        waiting, remarks = _gene_notes(statements, labels)
+        report.counts["gene names wait for a curator"] += len(waiting)
+        report.counts["gene names outdated or written otherwise"] += len(remarks)
+        report.notes += waiting
         _note_unplaced_terms(statements, named, report)
         _note_conflicts(statements, labels, named, report)
+        report.notes += remarks  # last, since they ask nothing of anyone
 
 
-def _note_genes(statements: Sequence[Statement], labels: dict[Spelling, GeneLabel], report: Report) -> None:
-    first_row = {gene: statement.where for statement in reversed(statements) for gene in statement.genes}
-    in_order = [
-        labels[gene] for gene in dict.fromkeys(gene for statement in statements for gene in statement.genes)
-    ]
-    remarks = []
-    for label, resolution in zip(in_order, genes.explain_all(in_order), strict=True):
-        where = first_row[label.text, label.identifier]
+def _gene_notes(
+    statements: Sequence[Statement], labels: dict[Spelling, GeneLabel]
+) -> tuple[list[str], list[str]]:
+    """On the names that wait, and on those that were resolved with a remark, each at its first row."""
+    first_rows: dict[GeneLabel, str] = {}
+    for statement in statements:
+        for gene in statement.genes:
+            first_rows.setdefault(labels[gene], statement.where)
+    waiting, remarks = [], []
+    for (label, where), found in zip(first_rows.items(), genes.explain_all(list(first_rows)), strict=True):
         if label.status in GeneLabel.WAITING:
-            report.counts["gene names wait for a curator"] += 1
-            report.note(where, f"{resolution.message} It waits for a curator.")
-        elif label.status == GeneLabel.Status.RESOLVED and resolution.message:
-            report.counts["gene names outdated or written otherwise"] += 1
-            remarks.append((where, resolution.message))
-    for remark in remarks:
-        report.note(*remark)
+            waiting.append(f"{where}: {found.message} It waits for a curator.")
+        elif label.status == GeneLabel.Status.RESOLVED and found.message:
+            remarks.append(f"{where}: {found.message}")
+    return waiting, remarks
 
 
 def _note_unplaced_terms(statements: Sequence[Statement], named: dict[str, Term], report: Report) -> None:
@@ -174,7 +177,7 @@ def _note_unplaced_terms(statements: Sequence[Statement], named: dict[str, Term]
 def _note_conflicts(
     statements: Sequence[Statement], labels: dict[Spelling, GeneLabel], named: dict[str, Term], report: Report
 ) -> None:
-    unstained: dict[tuple[object, str], tuple[str, str]] = {}
+    unstained: dict[tuple[int | Spelling, StageRange], tuple[str, str]] = {}
     stained = defaultdict(set)
     for statement in statements:
         for gene in statement.genes:

@@ -30,12 +30,12 @@ MEAN_BYTES = 1_800_000  # of a photograph: about 250 GB for the 138,867 rows of 
 
 # Under the symbols that BDGP's tables use, so that they are found before any gene table is loaded.
 STARTER_SET = (
-    *("bcd", "nos", "cad", "osk"),  # maternal
-    *("hb", "Kr", "kni", "gt", "tll", "hkb", "btd", "ems", "oc", "kn"),  # gap and head
+    *("bcd", "gcl", "cad", "osk"),  # maternal
+    *("hb", "Kr", "kni", "gt", "tll", "hkb", "btd", "ems", "oc", "kn", "cnc"),  # gap and head
     *("eve", "ftz", "h", "run", "odd", "prd", "slp1", "opa"),  # pair rule
-    *("en", "wg", "hh", "ptc", "gsb"),  # segment polarity
+    *("en", "wg", "slp2", "gsb"),  # segment polarity
     *("lab", "Dfd", "Scr", "Antp", "Ubx", "abd-A", "Abd-B"),  # homeotic
-    *("twi", "sna", "sog", "dpp", "zen", "brk", "rho", "vnd", "ind", "sim"),  # dorsoventral
+    *("twi", "sna", "sog", "tld", "zen", "brk", "rho", "vnd", "ind", "sim"),  # dorsoventral
     *("tin", "Mef2", "srp", "fkh", "byn", "trh"),  # organs
 )
 
@@ -62,9 +62,7 @@ class Size:
 
     def __str__(self) -> str:
         size = f"{self.bytes / 1e9:,.1f} GB" if self.bytes >= 1e9 else f"{self.bytes / 1e6:,.0f} MB"
-        return (
-            f"{self.images:,} photographs are chosen, and {self.to_fetch:,} are still to fetch: about {size}."
-        )
+        return f"Photographs chosen: {self.images:,}. Still to fetch: {self.to_fetch:,}, about {size}."
 
 
 @dataclass

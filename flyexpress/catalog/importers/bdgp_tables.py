@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from flyexpress.catalog.genes import check_spelling
 from flyexpress.catalog.importers.entries import Spelling
@@ -39,7 +40,8 @@ class RowGene:
 def rows(data: bytes, name: str, columns: tuple[str, ...]) -> Iterator[Row]:
     """`\\N` is how MySQL's dumps write an empty cell."""
     for row in read_headerless(data, name, columns=columns, encoding="latin-1"):
-        row.cells.update({column: "" for column, cell in row.cells.items() if cell == r"\N"})
+        if r"\N" in row.cells.values():
+            row.cells.update({column: "" for column, cell in row.cells.items() if cell == r"\N"})
         yield row
 
 
@@ -56,13 +58,22 @@ def has_layout(data: bytes, name: str, columns: tuple[str, ...]) -> bool:
 
 def gene_of(row: Row) -> RowGene:
     cells = row.cells
-    names = [name for column in ("symbol", "other symbol", "cg", "fbgn") if (name := cells.get(column))]
-    text, identifier = names[0] if names else "", cells["fbgn"] or cells["cg"]
-    return RowGene((text, "" if identifier == text else identifier), frozenset(names))
+    return _gene(cells["symbol"], cells.get("other symbol", ""), cells["cg"], cells["fbgn"])
 
 
 def checked_gene(row: Row) -> Spelling:
-    spelling = gene_of(row).spelling
+    return _checked(gene_of(row).spelling)
+
+
+@lru_cache(maxsize=256)  # a gene's rows follow each other
+def _gene(symbol: str, other_symbol: str, cg: str, fbgn: str) -> RowGene:
+    text, identifier = symbol or other_symbol or cg or fbgn, fbgn or cg
+    names = frozenset(filter(None, (symbol, other_symbol, cg, fbgn)))
+    return RowGene((text, "" if identifier == text else identifier), names)
+
+
+@lru_cache(maxsize=256)
+def _checked(spelling: Spelling) -> Spelling:
     check_spelling(spelling)
     return spelling
 

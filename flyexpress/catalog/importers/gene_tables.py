@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from flyexpress.catalog.models import GeneName
+from flyexpress.catalog.models.genes import NameKind as Kind
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spelling import (
     LONGEST_IDENTIFIER,
@@ -16,7 +17,7 @@ from flyexpress.catalog.spelling import (
 from flyexpress.catalog.tables import Columns, Row, has_columns, parse_rows, read_table
 from flyexpress.errors import InputError
 
-Kind, Source = GeneName.Kind, GeneName.Source
+Source = GeneName.Source
 
 FLYBASE_REQUIRED: Columns = {"gene_symbol": (), "primary_FBgn": ()}
 FLYBASE_OPTIONAL: Columns = {
@@ -100,8 +101,6 @@ def _ncbi_row(row: Row) -> GeneRow | str:
 
 
 def _gene_row(row: Row, fbgn: str, symbol: str, cg: str, full_name: str, others: dict[str, Kind]) -> GeneRow:
-    if not symbol:
-        raise InputError("the symbol is missing")
     check_name("the symbol", symbol)
     if symbol[0].isdigit() and symbols_before_date(symbol) is not None:
         raise InputError(f'the symbol "{symbol}" is a date: a spreadsheet rewrote it. Use the original file')

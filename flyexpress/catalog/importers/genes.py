@@ -11,11 +11,12 @@ from flyexpress.catalog.bulk import analyze, any_of, insert_new, sole_writer
 from flyexpress.catalog.genes import refresh_labels
 from flyexpress.catalog.importers.gene_tables import GeneRow, read_gene_tables
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
+from flyexpress.catalog.models.genes import NameKind as Kind
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spelling import gene_key
 from flyexpress.errors import InputError
 
-Kind, Source = GeneName.Kind, GeneName.Source
+Source = GeneName.Source
 Names = dict[str, int]  # the kind of each name that one source gives one gene
 
 FILE_MARKS = ("fbgn", "gene_info")

@@ -75,7 +75,7 @@ def _store_map(targets: dict[str, set[str]], report: Report) -> None:
 
 def _current_terms(stanzas: Sequence[Stanza], report: Report) -> dict[str, tuple[Term, Stanza]]:
     """Unsaved terms by key, for the stanzas that belong in the tree."""
-    replaced = defaultdict(list)
+    replaced: dict[str, list[str]] = defaultdict(list)
     for stanza in stanzas:
         if stanza.obsolete and len(stanza.replaced_by) == 1:
             replaced[stanza.replaced_by[0]] += [stanza.id, *stanza.alt_ids]

@@ -55,20 +55,25 @@ class Gene(models.Model):
         return not self.fbgn
 
 
+class NameKind(models.IntegerChoices):
+    """In order of precedence: a name of one kind hides the same name of any later kind."""
+
+    FBGN = 1, "FBgn"
+    CG = 2, "CG number"
+    SYMBOL = 3, "symbol"
+    OLD_FBGN = 4, "old FBgn"
+    OLD_CG = 5, "old CG number"
+    FULL_NAME = 6, "full name"
+    SYNONYM = 7, "synonym"
+    PROVISIONAL = 8, "provisional name"
+
+
+# Suggested before ids and synonyms.
+LEADING_KINDS = (NameKind.SYMBOL.value, NameKind.FULL_NAME.value, NameKind.PROVISIONAL.value)
+
+
 class GeneName(models.Model):
     """One of the names that a gene is found by."""
-
-    class Kind(models.IntegerChoices):
-        """In order of precedence: a name of one kind hides the same name of any later kind."""
-
-        FBGN = 1, "FBgn"
-        CG = 2, "CG number"
-        SYMBOL = 3, "symbol"
-        OLD_FBGN = 4, "old FBgn"
-        OLD_CG = 5, "old CG number"
-        FULL_NAME = 6, "full name"
-        SYNONYM = 7, "synonym"
-        PROVISIONAL = 8, "provisional name"
 
     class Source(models.IntegerChoices):
         FLYBASE = 1, "FlyBase"
@@ -79,11 +84,14 @@ class GeneName(models.Model):
     text = models.CharField()
     # In byte order, one index serves both whole names and their beginnings.
     key = models.CharField(db_collation="C", help_text="The text without regard to case.")
-    kind = models.PositiveSmallIntegerField(choices=Kind)
+    kind = models.PositiveSmallIntegerField(choices=NameKind)
     source = models.PositiveSmallIntegerField(choices=Source)
 
     class Meta:
-        indexes = [models.Index(name="gene_name_key", fields=["key"])]
+        indexes = [
+            models.Index(name="gene_name_key", fields=["key"]),
+            models.Index(name="leading_gene_name_key", fields=["key"], condition=Q(kind__in=LEADING_KINDS)),
+        ]
         constraints = [
             models.UniqueConstraint(name="a_source_gives_a_name_once", fields=["gene", "source", "text"])
         ]

@@ -107,7 +107,7 @@ class Command(ProductCommand):
         """Import the terms that curators gave to genes in stage ranges."""
         from flyexpress.catalog.importers.annotations import import_annotations
 
-        (name, data), *others = read_files([path], marks=["annot"])
+        (name, data), *others = read_files([path], marks=["insitu_annot", "annotations"])
         if others:
             raise InputError(f"{path} holds several tables of annotations. Name one of them")
         prepare_database()
