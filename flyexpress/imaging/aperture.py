@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from flyexpress.imaging.shapes import Polygon, ellipse_of, rectangle, rescale
+from flyexpress.imaging.shapes import Polygon, boxiness, ellipse_of, rectangle, rescale
 
 SAMPLES = 200  # along the longer side
 FLAT = 2  # grey levels by which a filled surround varies after JPEG
@@ -39,9 +39,8 @@ def aperture(pixels: NDArray[np.uint8]) -> Polygon:
     hull = cv2.convexHull(cv2.findNonZero(seen))
     inside = cv2.fillConvexPoly(np.zeros_like(seen), hull, 255)
     core = cv2.erode(inside, np.ones((3, 3), np.uint8), iterations=MARGIN, borderValue=0)
-    area = cv2.contourArea(hull)
     # An embryo on a clipped background is none of these: it is oval, and several leave gaps.
-    boxed = area > 0.95 * np.prod(cv2.minAreaRect(hull)[1]) and seen[inside > core].mean() > 0.5 * 255
+    boxed = boxiness(hull) > 0.95 and seen[inside > core].mean() > 0.5 * 255
     rounded = ellipse_of(hull).aspect < 1.55 and seen[inside > 0].mean() > 0.96 * 255
     if not (boxed or rounded) or not core.any():
         return rectangle(size)

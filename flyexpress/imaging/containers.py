@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -28,12 +29,13 @@ HALVED_FROM = 1400
 LARGEST_COPY = 2048
 BAND_PIXELS = 2_000_000  # converted at a time, so that no conversion holds the whole picture
 
-# Opening by class skips Pillow's process-wide pixel limit, which is lower than ours.
+# Keyed by a pattern for the first bytes. Opening by class skips Pillow's process-wide pixel
+# limit, which is lower than ours.
 PILLOW_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile,
     b"\x89PNG": PngImagePlugin.PngImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
-    b"RIFF": WebPImagePlugin.WebPImageFile,
+    b"RIFF....WEBP": WebPImagePlugin.WebPImageFile,
 }
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 VENDOR_SIGNATURES = {b"ZISRAWFILE": "Zeiss CZI", b"\xda\xce\xbe\x0a": "Nikon ND2", b"\x70\0\0\0": "Leica LIF"}
@@ -67,14 +69,14 @@ def read_pages(data: bytes) -> list[Page]:
     for signature, vendor in VENDOR_SIGNATURES.items():
         if data.startswith(signature):
             raise InputError(
-                f"{vendor} files are not read; open it in Fiji or the microscope's own software "
-                "and save it as a TIFF (in Fiji, File > Save As > Tiff)"
+                f"this is a {vendor} file, which is not read directly; open it in Fiji or the "
+                "microscope's own software and save it as a TIFF (in Fiji, File > Save As > Tiff)"
             )
     try:
         if data.startswith(TIFF_SIGNATURES):
             return _tiff_pages(data)
         for signature, reader in PILLOW_READERS.items():
-            if data.startswith(signature):
+            if re.match(signature, data, re.DOTALL):
                 return [_pillow_page(reader(io.BytesIO(data)), data)]
     except InputError:
         raise

@@ -17,6 +17,7 @@ IMAGE_SUFFIXES = frozenset({".bmp", ".jpe", ".jpeg", ".jfif", ".jpg", ".png", ".
 VENDOR_SUFFIXES = frozenset({".czi", ".lif", ".nd2"})
 
 COLOURS = ("red", "green", "blue")
+RGB_AS_CHANNELS = ["channel 1", "channel 2", "channel 3"]  # how ImageJ saves 16-bit colour
 GLANCE_SIDE = 64  # pixels along each side of the copy that planes are judged on
 DARK_FIELD = 100  # grey level; the dimmest brightfield background among BDGP's thumbnails is near 120
 BRIGHT_FIELD = 150
@@ -39,6 +40,12 @@ def decode(data: bytes, plane: int | None = None) -> Photo:
     """Read an image file, taking the plane of that index, or else the one with most pattern in it."""
     pages = [channel for page in read_pages(data) for channel in _channels(page)]
     dark = [_is_dark_field(page.pixels) for page in pages]
+    if any(dark):  # a channel with nothing in it shows only the camera's offset, at any level
+        dark = [
+            d or bool(np.ptp(_glance(p.pixels)) < 2 * LEAST_SIGNAL) for p, d in zip(pages, dark, strict=True)
+        ]
+    elif [page.label for page in pages if page.pixels.ndim == 2] == RGB_AS_CHANNELS:
+        pages, dark = [Page(np.dstack([page.pixels for page in pages]), pages[0].size)], [False]
     if plane is None:
         plane = _most_informative(pages, dark) if len(pages) > 1 else 0
     elif not 0 <= plane < len(pages):

@@ -47,9 +47,9 @@ def survey(picture: Floats, seen: Mask) -> Field:
 
     light, misfit = _fit_light(picture, texture, seen)
     difference = picture - np.atleast_3d(cv2.resize(light, grey.shape[::-1]))
-    difference = cv2.GaussianBlur(difference, (3, 3), 0.6)
-    contrast = np.sqrt(cv2.transform(difference * difference, average))
-    return Field(light, texture, contrast / max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit), noise, misfit)
+    contrast = np.sqrt(cv2.transform(np.square(cv2.GaussianBlur(difference, (3, 3), 0.6)), average))
+    contrast /= max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit)
+    return Field(light, texture, contrast, noise, misfit)
 
 
 def _fit_light(picture: Floats, texture: Floats, seen: Mask) -> tuple[Floats, float]:
@@ -57,7 +57,7 @@ def _fit_light(picture: Floats, texture: Floats, seen: Mask) -> tuple[Floats, fl
     height, width, channels = picture.shape
     step = max(1, round(max(height, width) / LIGHT_SAMPLES))
     size = (max(4, width // step), max(4, height // step))
-    values = np.atleast_3d(cv2.resize(picture, size, interpolation=cv2.INTER_AREA))
+    values = np.atleast_3d(np.asarray(cv2.resize(picture, size, interpolation=cv2.INTER_AREA), np.float32))
     empty = _open_field(texture, seen, size)
 
     surface = _robust_surface(values, empty)
@@ -85,7 +85,7 @@ def _open_field(texture: Floats, seen: Mask, size: tuple[int, int]) -> NDArray[n
 def _robust_surface(values: Floats, known: NDArray[np.bool_]) -> Floats:
     """A cubic through the known cells of (h, w, channels), by iteratively reweighted least squares."""
     height, width, _ = values.shape
-    y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]  # type: ignore[misc]
+    y, x = np.mgrid[-1 : 1 : height * 1j, -1 : 1 : width * 1j]
     basis = np.dstack([x * 0 + 1, x, y, x * x, x * y, y * y, x * x * x, x * x * y, x * y * y, y * y * y])
     level = np.median(values[known], axis=0)
     design, target = basis[known], values[known] - level

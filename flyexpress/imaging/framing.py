@@ -64,7 +64,8 @@ def _evenly_lit(tissue: Floats, inside: NDArray[np.bool_], field: Floats) -> Flo
     """Divide out the field's gradient and colour cast."""
     transmitted = tissue / np.maximum(field, 1)
     palest = np.quantile(np.atleast_3d(transmitted[::4, ::4])[inside[::4, ::4]].mean(axis=1), 0.9)
-    return transmitted * min(max(float(field.mean()), FIELD_LEVEL), PALEST_TISSUE / max(float(palest), 0.5))
+    level = min(max(float(field.mean()), FIELD_LEVEL), PALEST_TISSUE / max(float(palest), 0.5))
+    return transmitted * np.float32(level)
 
 
 def _as_stain(glow: Floats, inside: NDArray[np.bool_], field: float) -> Floats:

@@ -1,6 +1,7 @@
 """Find the outlines of the specimens in a picture."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -102,11 +103,10 @@ def _rough_bodies(pixels: NDArray[np.uint8], view: Polygon, scale: float) -> tup
     """Rough outlines in the picture's own pixels, the largest first."""
     size = (pixels.shape[1], pixels.shape[0])
     small = (max(8, round(size[0] * scale)), max(8, round(size[1] * scale)))
+    resized: NDArray[Any] = pixels
     if scale < 0.5:  # averaging is several times quicker by a whole factor
-        pixels = np.asarray(
-            cv2.resize(pixels, (size[0] // 2, size[1] // 2), interpolation=cv2.INTER_AREA), np.uint8
-        )
-    resized = cv2.resize(pixels, small, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
+        resized = cv2.resize(resized, (size[0] // 2, size[1] // 2), interpolation=cv2.INTER_AREA)
+    resized = cv2.resize(resized, small, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     seen = fill(rescale(view, size, small), small)
     field = survey(np.atleast_3d(resized).astype(np.float32), seen)
     seen = cv2.erode(seen, _disc(SPOILT_RIM), borderValue=0)

@@ -40,8 +40,14 @@ def ovalness(polygon: NDArray[Any]) -> float:
     """Intersection over union of a polygon and its ellipse: a rectangle has 0.83, an embryo about 0.95."""
     centre, axes, radii = ellipse_of(polygon)
     shape = fill((polygon - centre) @ axes.T / radii * 48 + 72, (144, 144))
-    disc = cv2.circle(np.zeros_like(shape), (72, 72), 48, 255, cv2.FILLED)
+    disc = np.zeros_like(shape)
+    cv2.circle(disc, (72, 72), 48, 255, cv2.FILLED)
     return np.count_nonzero(shape & disc) / np.count_nonzero(shape | disc)
+
+
+def boxiness(polygon: NDArray[Any]) -> float:
+    """The share of its smallest rectangle that a polygon fills: 0.79 for an ellipse."""
+    return cv2.contourArea(polygon) / max(float(np.prod(cv2.minAreaRect(polygon)[1])), 1e-6)
 
 
 def fill(polygon: NDArray[Any], size: tuple[int, int]) -> Mask:

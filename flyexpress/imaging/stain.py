@@ -80,7 +80,8 @@ def extract_stain(frame: Frame, threshold: Threshold = Threshold.NORMAL) -> Stai
     """The stain of a grey or colour frame of any size."""
     grey = to_grey(frame)
     inside = silhouette(grey)
-    depth = cv2.distanceTransform(np.pad(inside, 1).view(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
+    bordered = cv2.copyMakeBorder(inside.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
+    depth = np.asarray(cv2.distanceTransform(bordered, cv2.DIST_L2, 5), np.float32)[1:-1, 1:-1]
     core = depth > 1.5  # the outermost pixels are mixed with the white surround
     nothing = Stain(np.zeros_like(grey), np.zeros((len(CUTS), *grey.shape), bool), Expression.NONE)
     if np.count_nonzero(depth > 3) < 0.05 * depth.size:
@@ -159,7 +160,7 @@ def _blueness(frame: Frame, core: NDArray[np.bool_]) -> Floats | None:
     if frame.ndim == 2:
         return None
     small = cv2.resize(frame, SMALL_SIZE, interpolation=cv2.INTER_AREA)
-    red, green, blue = cv2.split(small)
+    red, green, blue = (np.asarray(channel, np.uint8) for channel in cv2.split(small))
     if max(cv2.norm(red, green, cv2.NORM_INF), cv2.norm(green, blue, cv2.NORM_INF)) <= 2:
         return None
     return _smooth((DENSITY[red] + DENSITY[green]) / 2 - DENSITY[blue], core)

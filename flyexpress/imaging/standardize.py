@@ -12,7 +12,16 @@ from flyexpress.imaging.decode import Photo
 from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE, Frame
 from flyexpress.imaging.framing import cut_frame
 from flyexpress.imaging.segment import Scene, Specimen, segment
-from flyexpress.imaging.shapes import Polygon, ellipse_of, fill, ovalness, rectangle, resample, rescale
+from flyexpress.imaging.shapes import (
+    Polygon,
+    boxiness,
+    ellipse_of,
+    fill,
+    ovalness,
+    rectangle,
+    resample,
+    rescale,
+)
 from flyexpress.imaging.silhouette import WHITE, silhouette
 
 NO_EMBRYO = "No embryo was found in this image. Use a photograph of a whole embryo on a plain background."
@@ -31,7 +40,7 @@ CLEAR_EDGE = 0.62  # of a body that may stand on a busy field
 FAINTEST_EDGE = ([0.01, 0.08], [0.4, 0.2])  # by share of the field: a small smudge needs a clearer edge
 LEAST_SHARE = 0.3  # of the largest body's area; embryos on one slide differ by less
 ASPECTS = (1.6, 4.5)  # length over width
-LEAST_OVALNESS = 0.82
+LEAST_OVALNESS, MAX_BOXINESS = 0.82, 0.95
 LEAST_LENGTH = 40  # pixels: half the length of a pattern
 
 # What passes for a frame. All of staged.csv and colour.csv do, and Peng's were 400×200.
@@ -117,7 +126,8 @@ def _problem(specimen: Specimen, scene: Scene, view: Polygon) -> str:
         return CLOSE_UP if share > CLOSE_UP_SHARE else CUT_OFF
     if scene.misfit > (CLUTTERED_FIELD if specimen.clarity > CLEAR_EDGE else BUSY_FIELD):
         return NO_FIELD
-    if not ASPECTS[0] < shape.aspect < ASPECTS[1] or specimen.ovalness < LEAST_OVALNESS:
+    oval = specimen.ovalness > LEAST_OVALNESS and boxiness(specimen.outline) < MAX_BOXINESS
+    if not oval or not ASPECTS[0] < shape.aspect < ASPECTS[1]:
         return MISSHAPEN
     if 2 * shape.radii[0] < LEAST_LENGTH:
         return TOO_SMALL
