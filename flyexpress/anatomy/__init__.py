@@ -1,0 +1,1 @@
+"""Anatomy terms predicted from an embryo's pattern."""
