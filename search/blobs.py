@@ -1,0 +1,133 @@
+"""GMM blobs (Peng et al. 2007): a pattern as a few Gaussians, and the likeness of two such sets."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE
+from flyexpress.imaging.stain import Stain
+from search.mixtures import Mixture, Recipe, fit_mixtures
+
+BLOB_VERSION = 1
+# Lengths are in pixels of the 320×128 frame, from its top left corner. Intensity runs from 0 to 1.
+BLOB_FIELDS = ("x", "y", "var_x", "cov_xy", "var_y", "area", "intensity")
+MAX_BLOBS = 16
+
+SHORTLIST = 300
+SEARCH_WEIGHTED = True
+
+LEAST_PIXELS = 6  # of the 80×32 pattern; a Gaussian in the plane has as many parameters
+INTENSITIES = Recipe(most=3, seeds=3, cells=32, added_variance=64, points_per_sample=4, steps=(2, 3, 3))
+PLACES = Recipe(most=8, seeds=12, cells=192, added_variance=0.25, points_per_sample=2, steps=(4, 3, 6))
+MATCH_BLUR = 12.0
+
+Blobs = NDArray[np.float32]  # (k, BLOB_FIELDS), the most stain first
+Floats = NDArray[np.float32]
+
+_WIDTH, _HEIGHT = SMALL_SIZE
+_SCALE = FRAME_SIZE[0] // _WIDTH
+_GREYS = np.arange(256, dtype=np.float32)
+# The pixels in Z order, so that runs of 2, 4, 8 and 16 are blocks: 1×2, 2×2, 2×4 and 4×4 (wide × high).
+_ORDER = (
+    np.arange(_HEIGHT * _WIDTH)
+    .reshape(_HEIGHT // 4, 2, 2, _WIDTH // 4, 2, 2)
+    .transpose(3, 0, 4, 1, 5, 2)
+    .ravel()
+)
+_POINTS = (np.column_stack([_ORDER % _WIDTH, _ORDER // _WIDTH]) + 0.5 - np.divide(SMALL_SIZE, 2)).astype(
+    np.float32
+)
+
+
+def fit_blobs(stains: Sequence[Stain], *, weighted: bool = False) -> list[Blobs]:
+    """The blobs of each stain, whatever else is in the batch. An unstained or tiny pattern has none.
+
+    A mixture over intensity parts the stain into regions, and a mixture over place splits each region.
+    If `weighted`, one mixture over place takes the whole pattern, counting each pixel by its intensity.
+    """
+    if not stains:
+        return []
+    greys = np.stack([stain.graded.ravel()[_ORDER] for stain in stains])
+    stained = np.stack([stain.masks[0].ravel()[_ORDER] for stain in stains]) & (greys > 0)
+    owners = np.flatnonzero(stained.sum(axis=1) >= LEAST_PIXELS)
+    regions = stained[owners]
+    if not weighted:
+        sources, regions = _regions(greys[owners], regions)
+        owners = owners[sources]
+    intensities = greys[owners] / np.float32(255)
+    weights = regions * intensities if weighted else regions.astype(np.float32)
+
+    found = [np.empty((0, len(BLOB_FIELDS)), np.float32) for _ in stains]
+    for owner, mixture in zip(owners, fit_mixtures(_POINTS, weights, intensities, PLACES), strict=True):
+        found[owner] = np.concatenate([found[owner], _as_blobs(mixture, weighted)])
+    return [blobs[np.argsort(-_amounts(blobs), kind="stable")[:MAX_BLOBS]] for blobs in found]
+
+
+def _regions(greys: NDArray[np.uint8], stained: NDArray[np.bool_]) -> tuple[list[int], NDArray[np.bool_]]:
+    """Regions of even intensity as (regions, pixels), and the row that each came from."""
+    counts = np.array([np.bincount(row, minlength=256) for row in greys], np.float32).reshape(-1, 256)
+    counts[:, 0] = 0  # the surround, and tissue with no stain at all
+    mixtures = fit_mixtures(_GREYS[:, None], counts, counts, INTENSITIES)
+    sources, regions = [], []
+    for row, mixture in enumerate(mixtures):
+        levels = _levels(mixture).take(greys[row])
+        present = greys[row] > 0
+        parts = [(levels == level) & present for level in range(len(mixture.masses))]
+        kept = [
+            part
+            for part in parts
+            if 2 * np.count_nonzero(part & stained[row]) > np.count_nonzero(part) >= LEAST_PIXELS
+        ] or [stained[row]]
+        sources += [row] * len(kept)
+        regions += kept
+    return sources, np.array(regions, bool).reshape(-1, greys.shape[1])
+
+
+def _levels(mixture: Mixture) -> NDArray[np.intp]:
+    """The likeliest component of each grey."""
+    means, variances = mixture.means[:, :1], mixture.covariances[:, :1]
+    greys = _GREYS.clip(means.min(), means.max())  # a broad component must not win the far tails
+    masses = np.maximum(mixture.masses[:, None], 1e-9)
+    return (np.log(masses**2 / variances) - (greys - means) ** 2 / variances).argmax(axis=0)
+
+
+def _as_blobs(mixture: Mixture, weighted: bool) -> Blobs:
+    pixels = mixture.masses / np.maximum(mixture.marks, 1 / 255) if weighted else mixture.masses
+    blobs = np.empty((len(pixels), len(BLOB_FIELDS)), np.float32)
+    blobs[:, :2] = mixture.means * _SCALE + (FRAME_SIZE[0] / 2, FRAME_SIZE[1] / 2)
+    blobs[:, 2:5] = mixture.covariances * _SCALE**2
+    blobs[:, 5], blobs[:, 6] = pixels * _SCALE**2, np.minimum(mixture.marks, 1)
+    return blobs[pixels >= 0.5]
+
+
+def _amounts(blobs: Blobs) -> Floats:
+    return blobs[:, 5] * blobs[:, 6]
+
+
+def blob_similarity(query: Blobs, candidates: Sequence[Blobs]) -> Floats:
+    """How well each candidate's blobs and the query's match, from 0 to 1. It is 0 if either has none."""
+    similarities = np.zeros(len(candidates), np.float32)
+    sizes = np.fromiter(map(len, candidates), np.intp, len(candidates))
+    if not len(query) or not sizes.any():
+        return similarities
+    ours = np.asarray(query, np.float32)
+    theirs = np.concatenate([blobs for blobs in candidates if len(blobs)], dtype=np.float32)
+    starts = (np.cumsum(sizes) - sizes)[sizes > 0]
+    likeness = _likeness(ours, theirs)
+    our_amounts, their_amounts = _amounts(ours), _amounts(theirs)
+    found = our_amounts @ np.maximum.reduceat(likeness, starts, axis=1) / our_amounts.sum()
+    explained = np.add.reduceat(likeness.max(axis=0) * their_amounts, starts)
+    similarities[sizes > 0] = np.sqrt(found * explained / np.add.reduceat(their_amounts, starts))
+    return similarities.clip(0, 1)
+
+
+def _likeness(first: Blobs, second: Blobs) -> Floats:
+    """(len(first), len(second)) Bhattacharyya coefficients of the blurred blobs."""
+    blur = np.array([0, 0, MATCH_BLUR**2, 0, MATCH_BLUR**2], np.float32)
+    one, other = (first[:, :5] + blur).T[:, :, None], (second[:, :5] + blur).T.copy()[:, None]
+    (x, y), (xx, xy, yy) = one[:2] - other[:2], (one[2:] + other[2:]) / 2
+    determinant = xx * yy - xy * xy
+    sizes = np.sqrt(one[2] * one[4] - one[3] ** 2) * np.sqrt(other[2] * other[4] - other[3] ** 2)
+    distance = (yy * x * x - 2 * xy * x * y + xx * y * y) / determinant
+    return np.sqrt(sizes / determinant) * np.exp(np.maximum(distance / -8, -30))
