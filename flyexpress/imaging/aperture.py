@@ -41,7 +41,8 @@ def aperture(pixels: NDArray[np.uint8]) -> Polygon:
     core = cv2.erode(inside, np.ones((3, 3), np.uint8), iterations=MARGIN, borderValue=0)
     # An embryo on a clipped background is none of these: it is oval, and several leave gaps.
     boxed = boxiness(hull) > 0.95 and seen[inside > core].mean() > 0.5 * 255
-    rounded = ellipse_of(hull).aspect < 1.55 and seen[inside > 0].mean() > 0.96 * 255
+    stout = ellipse_of(hull).aspect < 1.55 or np.count_nonzero(inside) > 0.9 * inside.size
+    rounded = stout and seen[inside > 0].mean() > 0.96 * 255
     if not (boxed or rounded) or not core.any():
         return rectangle(size)
     return rescale(cv2.convexHull(cv2.findNonZero(core)).reshape(-1, 2), small, size)

@@ -1,6 +1,7 @@
 """Tell specimens from the empty field, which is smooth and follows one gentle surface of light."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ LEAST_CONTRAST = 8.0  # grey levels
 CONTRAST_OVER_MISFIT = 5.0
 NOT_LIGHT = 30.0  # grey levels; a smooth patch this far from the polynomial is a specimen
 CLIPPED = 253
+CORNER = 10  # pixels
 
 
 @dataclass(frozen=True)
@@ -38,11 +40,7 @@ def survey(picture: Floats, seen: Mask) -> Field:
     grey = cv2.transform(picture, average)
     detail = cv2.GaussianBlur(grey, (3, 3), 0.6) - cv2.GaussianBlur(grey, (7, 7), 1.4)
     texture = np.sqrt(cv2.GaussianBlur(detail * detail, (5, 5), 1.2))
-    # Clipped pixels have no noise, so they say nothing about the noise of the others.
-    sample, levels = (values[::3, ::3][seen[::3, ::3] > 0] for values in (texture, grey))
-    unclipped = sample[levels < CLIPPED]
-    lowest, low = np.quantile(unclipped if unclipped.size > 0.6 * sample.size else sample, [0.05, 0.2])
-    noise = float(min(low, 1.6 * lowest))  # in a tight crop, less than a fifth is empty
+    noise = _noise(texture, grey, seen)
     texture /= max(LEAST_TEXTURE, TEXTURE_OVER_NOISE * noise)
 
     light, misfit = _fit_light(picture, texture, seen)
@@ -50,6 +48,19 @@ def survey(picture: Floats, seen: Mask) -> Field:
     contrast = np.sqrt(cv2.transform(np.square(cv2.GaussianBlur(difference, (3, 3), 0.6)), average))
     contrast /= max(LEAST_CONTRAST, CONTRAST_OVER_MISFIT * misfit)
     return Field(light, texture, contrast, noise, misfit)
+
+
+def _noise(texture: Floats, grey: NDArray[Any], seen: Mask) -> float:
+    """The texture of the empty field, which is taken to be the smoothest part of the picture."""
+    # Clipped pixels have no noise, so they say nothing about the noise of the others.
+    sample, levels = (values[::3, ::3][seen[::3, ::3] > 0] for values in (texture, grey))
+    unclipped = sample[levels < CLIPPED]
+    lowest, low = np.quantile(unclipped if unclipped.size > 0.6 * sample.size else sample, [0.05, 0.2])
+    noise = min(low, 1.6 * lowest)
+    if seen[0, 0] and seen[-1, -1]:  # in a tight crop only the corners are empty
+        patches = [texture[::down, ::across][:CORNER, :CORNER] for down in (1, -1) for across in (1, -1)]
+        noise = min(noise, 2 * sorted(patch.mean() for patch in patches)[2])
+    return float(noise)
 
 
 def _fit_light(picture: Floats, texture: Floats, seen: Mask) -> tuple[Floats, float]:

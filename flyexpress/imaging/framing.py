@@ -17,11 +17,12 @@ MAX_OVERSAMPLING = 6
 # Grey levels, chosen to match the frames of colour.csv.
 FIELD_LEVEL = 225  # a dimmer field is brightened to this
 PALEST_TISSUE = 240  # and never so far that a tenth of the embryo passes this
-GLOW_TISSUE, GLOW_STAIN = 230, 40  # what no signal and the strongest signal become
 
-# Grey levels of a fluorescent plane, tuned on seeded scenes.
-AUTOFLUORESCENCE = 60  # above the field; an even glow beyond this is ubiquitous signal
-LEAST_GLOW = 40  # a smaller range is not stretched fully, which would make a pattern of noise
+# A fluorescent plane is mapped to optical densities like those of real stain. Tuned on seeded scenes.
+TISSUE_DENSITIES = (0.1, 0.32)  # the range for the embryo's own glow
+STAIN_DENSITY = 1.1  # the most for the brightest signal
+# Density for each grey level. The least leaves a bright even glow ubiquitous; more would amplify noise.
+GAINS = (1 / 160, 1 / 40)
 
 
 def cut_frame(photo: Photo, outline: Polygon, light: Floats) -> Frame:
@@ -65,12 +66,12 @@ def _evenly_lit(tissue: Floats, inside: NDArray[np.bool_], field: Floats) -> Flo
     transmitted = tissue / np.maximum(field, 1)
     palest = np.quantile(np.atleast_3d(transmitted[::4, ::4])[inside[::4, ::4]].mean(axis=1), 0.9)
     level = min(max(float(field.mean()), FIELD_LEVEL), PALEST_TISSUE / max(float(palest), 0.5))
-    return transmitted * np.float32(level)
+    return np.multiply(transmitted, level, dtype=np.float32)
 
 
 def _as_stain(glow: Floats, inside: NDArray[np.bool_], field: float) -> Floats:
     """A fluorescent signal as a grey stain whose optical density is in proportion to it."""
-    dim, bright = np.quantile(glow[inside], [0.05, 0.998]).tolist()
-    base = min(dim, field + AUTOFLUORESCENCE)
-    signal = ((glow - base) / max(bright - base, base - field, LEAST_GLOW)).clip(0, 1)
-    return GLOW_TISSUE * (GLOW_STAIN / GLOW_TISSUE) ** signal
+    dim, bright = np.maximum(np.quantile(glow[inside], [0.2, 0.998]) - field, 1).tolist()
+    gain = min(float(np.clip(TISSUE_DENSITIES[1] / dim, *GAINS)), STAIN_DENSITY / bright)
+    density = gain * (glow - field).clip(0) + max(TISSUE_DENSITIES[0] - gain * dim, 0)
+    return 255 * np.exp(-density)

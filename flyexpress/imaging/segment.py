@@ -34,6 +34,7 @@ MAX_ENLARGEMENT = 2  # of a thumbnail
 DIM = 210  # grey level of the brightest pixels
 PLAINLY_CUT_OFF = 2.0  # overhang; such a body's edge is not worth tracing
 PLAINLY_PARTED = 0.8  # likeness; a blob whose bodies all have it is not parted a second way
+PLAINLY_WHOLE = 0.6  # likeness
 LEAST_CORE = 0.92  # of a body's area
 SMALLEST_SHARE = 0.15  # of the largest body's area; anything less is debris
 
@@ -86,8 +87,11 @@ def _overhang(outline: Polygon, view: Polygon, margin: float) -> float:
     half_width = ellipse_of(outline).radii[1]
     depth, along = against_sides(resample(outline, 640), view)
     near, far = margin + 0.08 * half_width, margin + 0.45 * half_width
+    touched = np.flatnonzero(depth.min(axis=0) < margin)
+    if len(touched) == len(view) and likeness(outline) > PLAINLY_WHOLE:
+        return 0  # cropped to the embryo, however blunt its ends
     overhang = 0.0
-    for side in np.flatnonzero(depth.min(axis=0) < margin):
+    for side in touched:
         narrow, wide = (np.ptp(along[depth[:, side] < limit, side]) ** 2 for limit in (near, far))
         overhang = max(overhang, (narrow * far - wide * near) / max(wide - narrow, 1e-3))
     return float(overhang / half_width)
@@ -107,9 +111,9 @@ def _rough_bodies(pixels: NDArray[np.uint8], view: Polygon, scale: float) -> tup
     if scale < 0.5:  # averaging is several times quicker by a whole factor
         resized = cv2.resize(resized, (size[0] // 2, size[1] // 2), interpolation=cv2.INTER_AREA)
     resized = cv2.resize(resized, small, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
-    seen = fill(rescale(view, size, small), small)
-    field = survey(np.atleast_3d(resized).astype(np.float32), seen)
-    seen = cv2.erode(seen, _disc(SPOILT_RIM), borderValue=0)
+    visible = fill(rescale(view, size, small), small)
+    field = survey(np.atleast_3d(resized).astype(np.float32), visible)
+    seen = cv2.erode(visible, _disc(SPOILT_RIM), borderValue=0)
 
     loose = _tidy(((field.texture > 1) | (field.contrast > 1)) & (seen > 0), field, peel=1)
     # Texture bleeds across the narrow gaps in a clump, so there darkness alone may part it better.

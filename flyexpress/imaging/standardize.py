@@ -40,7 +40,7 @@ CLEAR_EDGE = 0.62  # of a body that may stand on a busy field
 FAINTEST_EDGE = ([0.01, 0.08], [0.4, 0.2])  # by share of the field: a small smudge needs a clearer edge
 LEAST_SHARE = 0.3  # of the largest body's area; embryos on one slide differ by less
 ASPECTS = (1.6, 4.5)  # length over width
-LEAST_OVALNESS, MAX_BOXINESS = 0.82, 0.95
+LEAST_OVALNESS, MAX_BOXINESS = 0.8, 0.95
 LEAST_LENGTH = 40  # pixels: half the length of a pattern
 
 # What passes for a frame. All of staged.csv and colour.csv do, and Peng's were 400×200.
