@@ -3,9 +3,11 @@
 import email.utils
 import random
 import re
+import signal
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Self
 
@@ -70,8 +72,22 @@ class Downloader:
         self._client.close()
 
     def stop(self) -> None:
-        """Make every fetch that waits, or is yet to come, fail at once."""
+        """Make every fetch under way, or yet to come, fail at once."""
         self._stopped.set()
+
+    @contextmanager
+    def stopped_by_ctrl_c(self) -> Iterator[None]:
+        """For a command, which would otherwise wait for its threads to sit out their retries."""
+
+        def interrupt(*received: object) -> None:
+            self.stop()
+            raise KeyboardInterrupt
+
+        previous = signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, previous)
 
     def fetch(self, url: str, *, check: Callable[[bytes], object] | None = None, page: bool = False) -> bytes:
         """The file, or InputError. `check` raises InputError for a body that is worth fetching again.
@@ -142,6 +158,8 @@ class Downloader:
         body, deadline = bytearray(), time.monotonic() + self._manners.deadline
         for chunk in response.iter_bytes():
             body += chunk
+            if self._stopped.is_set():
+                raise InputError(GAVE_UP)
             if len(body) > MOST_BYTES:
                 raise InputError(f"{url}: the file is larger than {MOST_BYTES // 10**6} MB")
             if time.monotonic() > deadline:

@@ -26,6 +26,7 @@ _PLAIN = str.maketrans(
     {
         **_GREEK,
         **{letter.upper(): name.capitalize() for letter, name in _GREEK.items()},
+        **{chr(code + 0xFEE0): chr(code) for code in range(ord("!"), ord("~") + 1)},  # full-width forms
         "\N{MICRO SIGN}": "mu",
         "ß": "beta",  # what a German keyboard offers for β
         **dict.fromkeys("‘’′", "'"),
@@ -34,6 +35,7 @@ _PLAIN = str.maketrans(
     }
 )
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_CONTROL = re.compile("[\x01-\x08\x0e-\x1b\x7f]")
 _IDENTIFIER = re.compile(r"FBgn[0-9]{7}|C[GR][0-9]+", re.IGNORECASE)
 _MONTHS = [month.lower() for month in calendar.month_name[1:]]
 
@@ -73,8 +75,8 @@ def check_name(what: str, text: str, longest: int = LONGEST_NAME) -> None:
         raise InputError(f"{what} is missing")
     if len(text) > longest:
         raise InputError(f'{what} "{text[:30]}…" is longer than {longest} characters')
-    if _UNSTORABLE.search(text) or not term_key(text):
-        raise InputError(f"{what} {text!a} is not a name")
+    if _UNSTORABLE.search(text) or _CONTROL.search(text) or not term_key(text):
+        raise InputError(f"{what} {text!a} is blank or holds control characters")
 
 
 def validate_name(text: str) -> None:

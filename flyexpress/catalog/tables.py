@@ -79,7 +79,8 @@ def read_headerless(data: bytes, name: str, *, columns: Sequence[str], encoding:
         return sum(min(len(record.cells), len(columns)) for record in _top(reading))
 
     reading = max(next(iter(_sheets(data, name, encoding).values())), key=fit)
-    return _rows(reading(), name, columns, {column: at for at, column in enumerate(columns)}, columns)
+    below_title = itertools.dropwhile(lambda record: len(record.cells) == 1, reading())
+    return _rows(below_title, name, columns, {column: at for at, column in enumerate(columns)}, columns)
 
 
 def has_columns(data: bytes, name: str, columns: Columns) -> bool:

@@ -1,4 +1,5 @@
 import email.utils
+import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -89,6 +90,15 @@ def test_a_server_that_asks_for_hours_is_left_alone(site):
             with pytest.raises(InputError, match=cause):
                 downloader.fetch(f"{site.url}/{path}")
     assert len(site.requests) == 1
+
+
+def test_ctrl_c_ends_the_waiting(site):
+    site.faults["/a"] = [status(503, Retry_After="20")]
+    with Downloader() as downloader, downloader.stopped_by_ctrl_c(), ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(downloader.fetch, f"{site.url}/a")
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+        assert GAVE_UP in str(waiting.exception(timeout=5))
 
 
 def test_many_threads_share_two_connections(site):

@@ -17,6 +17,7 @@ from flyexpress.errors import InputError
         ("Δ2–3", "Delta2-3"),
         ("β′COP", "beta'COP"),
         (" Dmel\\sna\u200b ", "sna"),
+        ("ＣＧ３９５６", "CG3956"),
         ("R&D", "R&D"),
     ],
 )
@@ -41,7 +42,7 @@ def test_a_symbol_is_not_a_date(name):
     assert symbols_before_date(name) is None
 
 
-@pytest.mark.parametrize("name", ["x" * 201, "a\0b", "\ud800", " ", "\u200b"])
+@pytest.mark.parametrize("name", ["x" * 201, "a\0b", "\x1b[32msna", "\ud800", " ", "\u200b"])
 def test_what_cannot_be_stored_is_refused(name):
     with pytest.raises(InputError):
         check_name("the gene", name)

@@ -185,11 +185,11 @@ def test_the_size_limit_holds_for_the_unpacked_file(data, monkeypatch):
 
 def test_a_headerless_latin_1_table():
     rows = tables.read_headerless(
-        "é;1\n\nb, c;2\n".encode("latin-1"), "t", columns=["a", "n"], encoding="latin-1"
+        "Title\né;1\n\nb, c;2\n".encode("latin-1"), "t", columns=["a", "n"], encoding="latin-1"
     )
     assert [(row.number, row.cells) for row in rows] == [
-        (1, {"a": "é", "n": "1"}),
-        (3, {"a": "b, c", "n": "2"}),
+        (2, {"a": "é", "n": "1"}),
+        (4, {"a": "b, c", "n": "2"}),
     ]
 
 

@@ -89,7 +89,7 @@ def _stanza(where: str, tags: dict[str, list[str]]) -> Stanza:
     return Stanza(
         where=where,
         id=ids[0],
-        name=" ".join(names[:1]),
+        name=" ".join(names[0].split()) if names else "",
         definition=" ".join(quoted("def")),
         synonyms=quoted("synonym"),
         alt_ids=plain("alt_id"),

@@ -31,6 +31,8 @@ def import_ontology(files: Sequence[tuple[str, bytes]], *, dry_run: bool = False
             stanzas += read_obo(data, name, report)
         else:
             _read_map(data, name, targets, report)
+    if not report.counts:
+        raise InputError(f"{', '.join(name for name, _ in files)}: there is a header but no rows")
     with sole_writer(dry_run=dry_run):
         _store_map(targets, report)
         if stanzas:

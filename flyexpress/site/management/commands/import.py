@@ -148,7 +148,7 @@ class Command(ProductCommand):
             views=[parse_view(text) for text in views or ()],
         )
         prepare_database()
-        with Downloader() as downloader:
+        with Downloader() as downloader, downloader.stopped_by_ctrl_c():
             plan = bdgp.plan_import(bdgp.Source(downloader, source), selection, table=table)
             say(str(plan.size))
             if plan.size.bytes > ASK_ABOVE_BYTES and sys.stdin.isatty() and not (yes or dry_run):
