@@ -142,6 +142,9 @@ def colour_frames(rows: Rows, frames: list[Frame], collection: Bits) -> None:
     )
     same = np.mean([one.stage == other.stage for one, other in zip(before, after, strict=True)])
     print(f"  lateral, staged as the source: {same:.1%}")
+    upright = [turn(found[at], each.flip) for at, each in zip(lateral, after, strict=True) if at in kept]
+    hits = found_first(upright, [sources[at] for at in kept], collection, [Flip.NONE])
+    print(f"  lateral and patterned, in the stager's flip alone, source first: {hits}")
 
     glowing = sorted({sources[at] for at in kept})
     found = scenes("Fluorescent scenes", fluorescent_photograph, frames, glowing)

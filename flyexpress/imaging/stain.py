@@ -15,18 +15,20 @@ from numpy.typing import ArrayLike, NDArray
 from flyexpress.imaging.frames import SMALL_SIZE, Frame, to_grey
 from flyexpress.imaging.silhouette import silhouette
 
-STAIN_VERSION = 2
+STAIN_VERSION = 3
 
 Floats = NDArray[np.float32]
 
 # Natural-log density of each grey level. The offset stands for stray light, and keeps black finite.
 DENSITY = -np.log((np.arange(256, dtype=np.float32) + 8) / 263)
-PLANE = (
+PLANE = (  # the terms of a slope: x, y and a constant
     *np.meshgrid(*(np.linspace(-1, 1, side, dtype=np.float32) for side in SMALL_SIZE)),
     np.ones(SMALL_SIZE[::-1], np.float32),
 )
+MIXED_RIM = 1.5  # pixels; the outermost are blended with the white surround
+LEAST_INTERIOR = 128  # pixels; with fewer, the frame is empty
 
-# Tuned for nDCG@10 on folds 0 to 2 of staged.csv.
+# Tuned for nDCG@10 on folds 0 to 2 of staged.csv, and for grey copies of colour.csv to find their originals.
 BLUR = 0.5  # pixels of the 80×32 pattern
 PALE_QUANTILE = 0.2  # of the embryo's pixels; the level of unstained tissue
 PEAK_QUANTILE = 0.995
@@ -46,7 +48,8 @@ DENSITY_PER_BLUE = 4.0  # the purplest stain is this much darker than it is blue
 RIM_BLUE = 0.03  # DIC optics tint the shaded edge
 BLUEST_TISSUE = 0.12  # pale tissue bluer than this is itself stained
 BLACK = (0.8, 1.3)  # densities between which colour ceases to count, since strong stain is black
-LEAST_PEAK = 0.16  # density
+LEAST_PEAK = 0.2  # density
+LEAST_GREY_PEAK = 0.16  # lower, since 0.2 would set aside a tenth of staged.csv
 UBIQUITOUS_COVER = 0.65  # of the embryo, under the faint mask
 UBIQUITOUS_SPREAD = 0.6  # the range of its density, over the median
 
@@ -82,39 +85,48 @@ def extract_stain(frame: Frame, threshold: Threshold = Threshold.NORMAL) -> Stai
     inside = silhouette(grey)
     bordered = cv2.copyMakeBorder(inside.view(np.uint8), 1, 1, 1, 1, cv2.BORDER_CONSTANT)
     depth = np.asarray(cv2.distanceTransform(bordered, cv2.DIST_L2, 5), np.float32)[1:-1, 1:-1]
-    core = depth > 1.5  # the outermost pixels are mixed with the white surround
+    core, interior = depth > MIXED_RIM, depth > RIM_DEPTH
     nothing = Stain(np.zeros_like(grey), np.zeros((len(CUTS), *grey.shape), bool), Expression.NONE)
-    if np.count_nonzero(depth > 3) < 0.05 * depth.size:
+    if np.count_nonzero(interior) < LEAST_INTERIOR:
         return nothing
 
     density = _smooth(DENSITY[grey], core)
-    rim = np.exp((1 - depth) / RIM_DEPTH)
     density -= _shading(density, depth, core)
+    blue = _blueness(frame, core)
+    local, even = _above_tissue(density, blue, depth, core)
+
+    cut_scale, peak_scale = SCALES[threshold]
+    least = peak_scale * (LEAST_GREY_PEAK if blue is None else LEAST_PEAK)
+    darkest = float(local[core].max())
+    if darkest + 2 * even < least:
+        return nothing
+    peak = max(_quantile(local[core], PEAK_QUANTILE), SPOT_SHARE * darkest, min(WEAK_PEAK, 1.5 * darkest))
+    shares = np.array(EVEN_SHARES, np.float32)[:, None, None] * even
+    levels = _saturate(np.maximum(local + shares, 0)) / _saturate(np.maximum(peak + shares, least / 4))
+    masks = (levels > np.array(CUTS)[:, None, None] * cut_scale) & inside
+    graded = (np.minimum(levels[0], 1) * inside * 255 + 0.5).astype(np.uint8)
+    ubiquitous = masks[0][core].mean() > UBIQUITOUS_COVER and _spread(density[interior]) < UBIQUITOUS_SPREAD
+    return Stain(graded, masks, Expression.UBIQUITOUS if ubiquitous else Expression.PATTERNED)
+
+
+def _above_tissue(
+    density: Floats, blue: Floats | None, depth: Floats, core: NDArray[np.bool_]
+) -> tuple[Floats, float]:
+    """The stain's density in two parts: a map of what exceeds the pale tissue, and what that tissue holds."""
     pale = _quantile(density[core], PALE_QUANTILE)
+    rim = np.exp((1 - depth) / RIM_DEPTH)
     local = density - pale - RIM_SHADOW * rim
     even = max(pale - DARKEST_TISSUE, 0)
-    if (blue := _blueness(frame, core)) is not None:
+    if blue is not None:
         pale_blue = float(blue[core & (density <= pale + 0.02)].mean())
         # Yellow tissue turns grey in shadow and at its thin edge, which must not pass for turning blue.
         unstained = (pale_blue if pale_blue > 0 else pale_blue * (1 - rim) / 2) + RIM_BLUE * rim
         local = _without_shadow(local, blue - unstained, density)
         even = float(_without_shadow(even, pale_blue, pale))
-        if pale_blue > BLUEST_TISSUE and local[core].max() < 2 * LEAST_PEAK:
+        if pale_blue > BLUEST_TISSUE and local[core].max() < WEAK_PEAK:
             even = max(even, pale_blue)  # faint even stain, which only colour tells from dim light
-
-    cut_scale, peak_scale = SCALES[threshold]
-    darkest = max(float(local[core].max()), 0)
-    if darkest + 2 * even < LEAST_PEAK * peak_scale:
-        return nothing
-    peak = max(_quantile(local[core], PEAK_QUANTILE), SPOT_SHARE * darkest, min(WEAK_PEAK, 1.5 * darkest))
-    shares = np.array(EVEN_SHARES, np.float32)[:, None, None] * even
-    levels = _saturate(local + shares) / np.maximum(
-        _saturate(peak + shares), _saturate(LEAST_PEAK * peak_scale / 2)
-    )
-    masks = (levels > np.array(CUTS)[:, None, None] * cut_scale) & inside
-    graded = (levels[0].clip(0, 1) * inside * 255 + 0.5).astype(np.uint8)
-    ubiquitous = masks[0][core].mean() > UBIQUITOUS_COVER and _spread(density[depth > 3]) < UBIQUITOUS_SPREAD
-    return Stain(graded, masks, Expression.UBIQUITOUS if ubiquitous else Expression.PATTERNED)
+    # With no local stain at all, the darkest pixel still holds the whole of the even stain.
+    return np.asarray(local - min(float(local[core].max()), 0), np.float32), even
 
 
 def _saturate(density: ArrayLike) -> Floats:
