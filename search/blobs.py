@@ -1,29 +1,34 @@
 """GMM blobs (Peng et al. 2007): a pattern as a few Gaussians, and the likeness of two such sets."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE
 from flyexpress.imaging.stain import Stain
-from search.mixtures import Mixture, Recipe, fit_mixtures
+from search.mixtures import LEAST_MASS, Floats, Mixture, Recipe, fit_mixtures
 
-BLOB_VERSION = 1
+BLOB_VERSION = 2
 # Lengths are in pixels of the 320×128 frame, from its top left corner. Intensity runs from 0 to 1.
 BLOB_FIELDS = ("x", "y", "var_x", "cov_xy", "var_y", "area", "intensity")
-MAX_BLOBS = 16
 
-SHORTLIST = 300
-SEARCH_WEIGHTED = True
+# Tuned for nDCG@10, likelihood and speed on folds 0 to 2 of staged.csv. Seeds are tall, or the stripes
+# of a pair-rule gene would be cut across instead of apart.
+INTENSITIES = Recipe(most=3, seeds=3, cells=32, added_variance=64, samples_per_weight=1, steps=(6, 1, 4))
+WHOLE_PATTERN = Recipe(
+    most=12, seeds=16, cells=192, added_variance=1 / 6, samples_per_weight=8, steps=(7, 1, 6), seed_aspect=2
+)
+ONE_REGION = replace(WHOLE_PATTERN, most=8, cells=128, samples_per_weight=4, steps=(5, 1, 5))
+SEARCH_WEIGHTED = True  # the variant that ranks better
+SHORTLIST = 300  # the best candidates by wavelet profile, for blobs to rerank
 
+MAX_BLOBS = max(INTENSITIES.most * ONE_REGION.most, WHOLE_PATTERN.most)
 LEAST_PIXELS = 6  # of the 80×32 pattern; a Gaussian in the plane has as many parameters
-INTENSITIES = Recipe(most=3, seeds=3, cells=32, added_variance=64, points_per_sample=4, steps=(2, 3, 3))
-PLACES = Recipe(most=8, seeds=12, cells=192, added_variance=0.25, points_per_sample=2, steps=(4, 3, 6))
-MATCH_BLUR = 12.0
+LEAST_EXPONENT = -30.0  # the product of two overlaps must not fall to a slow subnormal number
 
 Blobs = NDArray[np.float32]  # (k, BLOB_FIELDS), the most stain first
-Floats = NDArray[np.float32]
 
 _WIDTH, _HEIGHT = SMALL_SIZE
 _SCALE = FRAME_SIZE[0] // _WIDTH
@@ -55,17 +60,21 @@ def fit_blobs(stains: Sequence[Stain], *, weighted: bool = False) -> list[Blobs]
     if not weighted:
         sources, regions = _regions(greys[owners], regions)
         owners = owners[sources]
-    intensities = greys[owners] / np.float32(255)
+    intensities = np.divide(greys[owners], 255, dtype=np.float32)
     weights = regions * intensities if weighted else regions.astype(np.float32)
+    mixtures = fit_mixtures(_POINTS, weights, intensities, WHOLE_PATTERN if weighted else ONE_REGION)
 
     found = [np.empty((0, len(BLOB_FIELDS)), np.float32) for _ in stains]
-    for owner, mixture in zip(owners, fit_mixtures(_POINTS, weights, intensities, PLACES), strict=True):
+    for owner, mixture in zip(owners, mixtures, strict=True):
         found[owner] = np.concatenate([found[owner], _as_blobs(mixture, weighted)])
-    return [blobs[np.argsort(-_amounts(blobs), kind="stable")[:MAX_BLOBS]] for blobs in found]
+    return [blobs[np.argsort(-_amounts(blobs), kind="stable")] for blobs in found]
 
 
 def _regions(greys: NDArray[np.uint8], stained: NDArray[np.bool_]) -> tuple[list[int], NDArray[np.bool_]]:
-    """Regions of even intensity as (regions, pixels), and the row that each came from."""
+    """The row that each region of even intensity came from, and the regions as (regions, pixels).
+
+    A level that lies mostly outside the faint mask is tissue, so a user's threshold moves the blobs too.
+    """
     counts = np.array([np.bincount(row, minlength=256) for row in greys], np.float32).reshape(-1, 256)
     counts[:, 0] = 0  # the surround, and tissue with no stain at all
     mixtures = fit_mixtures(_GREYS[:, None], counts, counts, INTENSITIES)
@@ -88,7 +97,7 @@ def _levels(mixture: Mixture) -> NDArray[np.intp]:
     """The likeliest component of each grey."""
     means, variances = mixture.means[:, :1], mixture.covariances[:, :1]
     greys = _GREYS.clip(means.min(), means.max())  # a broad component must not win the far tails
-    masses = np.maximum(mixture.masses[:, None], 1e-9)
+    masses = np.maximum(mixture.masses[:, None], LEAST_MASS)
     return (np.log(masses**2 / variances) - (greys - means) ** 2 / variances).argmax(axis=0)
 
 
@@ -98,7 +107,7 @@ def _as_blobs(mixture: Mixture, weighted: bool) -> Blobs:
     blobs[:, :2] = mixture.means * _SCALE + (FRAME_SIZE[0] / 2, FRAME_SIZE[1] / 2)
     blobs[:, 2:5] = mixture.covariances * _SCALE**2
     blobs[:, 5], blobs[:, 6] = pixels * _SCALE**2, np.minimum(mixture.marks, 1)
-    return blobs[pixels >= 0.5]
+    return blobs[pixels >= 0.5]  # EM can leave a component with no pixel
 
 
 def _amounts(blobs: Blobs) -> Floats:
@@ -106,28 +115,39 @@ def _amounts(blobs: Blobs) -> Floats:
 
 
 def blob_similarity(query: Blobs, candidates: Sequence[Blobs]) -> Floats:
-    """How well each candidate's blobs and the query's match, from 0 to 1. It is 0 if either has none."""
+    """How well each candidate's blobs and the query's match, from 0 to 1. It is 0 if either has none.
+
+    Each blob finds the blob of the other set that it overlaps most, and earns that overlap, up to its
+    own share of the stain. The similarity is the geometric mean of what the two sets earn.
+    """
     similarities = np.zeros(len(candidates), np.float32)
     sizes = np.fromiter(map(len, candidates), np.intp, len(candidates))
     if not len(query) or not sizes.any():
         return similarities
     ours = np.asarray(query, np.float32)
     theirs = np.concatenate([blobs for blobs in candidates if len(blobs)], dtype=np.float32)
-    starts = (np.cumsum(sizes) - sizes)[sizes > 0]
-    likeness = _likeness(ours, theirs)
-    our_amounts, their_amounts = _amounts(ours), _amounts(theirs)
-    found = our_amounts @ np.maximum.reduceat(likeness, starts, axis=1) / our_amounts.sum()
-    explained = np.add.reduceat(likeness.max(axis=0) * their_amounts, starts)
-    similarities[sizes > 0] = np.sqrt(found * explained / np.add.reduceat(their_amounts, starts))
-    return similarities.clip(0, 1)
+    present = sizes > 0
+    starts = (np.cumsum(sizes) - sizes)[present]
+    our_shares, their_shares = _amounts(ours), _amounts(theirs)
+    our_shares /= our_shares.sum()
+    their_shares /= np.repeat(np.add.reduceat(their_shares, starts), sizes[present])
+
+    overlaps = _overlaps(ours, our_shares, theirs, their_shares)
+    found = np.minimum(np.maximum.reduceat(overlaps, starts, axis=1), our_shares[:, None]).sum(axis=0)
+    explained = np.add.reduceat(np.minimum(overlaps.max(axis=0), their_shares), starts)
+    similarities[present] = np.sqrt(found * explained).round(5)  # so that identical sets give exactly 1
+    return similarities
 
 
-def _likeness(first: Blobs, second: Blobs) -> Floats:
-    """(len(first), len(second)) Bhattacharyya coefficients of the blurred blobs."""
-    blur = np.array([0, 0, MATCH_BLUR**2, 0, MATCH_BLUR**2], np.float32)
-    one, other = (first[:, :5] + blur).T[:, :, None], (second[:, :5] + blur).T.copy()[:, None]
+def _overlaps(first: Blobs, first_shares: Floats, second: Blobs, second_shares: Floats) -> Floats:
+    """The integral of √(f·g) for every pair, where a blob's f is its share times its Gaussian density."""
+    one, other = first.T[:5, :, None], np.ascontiguousarray(second.T[:5, None])
     (x, y), (xx, xy, yy) = one[:2] - other[:2], (one[2:] + other[2:]) / 2
     determinant = xx * yy - xy * xy
-    sizes = np.sqrt(one[2] * one[4] - one[3] ** 2) * np.sqrt(other[2] * other[4] - other[3] ** 2)
     distance = (yy * x * x - 2 * xy * x * y + xx * y * y) / determinant
-    return np.sqrt(sizes / determinant) * np.exp(np.maximum(distance / -8, -30))
+    sizes = np.outer(first_shares * _spreads(first), second_shares * _spreads(second))
+    return np.sqrt(sizes / determinant) * np.exp(np.maximum(distance / -8, LEAST_EXPONENT))
+
+
+def _spreads(blobs: Blobs) -> Floats:
+    return np.sqrt(blobs[:, 2] * blobs[:, 4] - blobs[:, 3] ** 2)

@@ -1,8 +1,8 @@
-"""Eigen-profiles (Peng et al. 2007): the weights of an image or a pattern on its range's principal components.
+"""Eigen-profiles (Peng et al. 2007): an image or a pattern as weights on principal components.
 
-A basis is orthonormal. Its first vector points along the mean, and the rest are the principal components
-of what that direction leaves. So a profile stands for a reconstruction, whose cosine with a query is one
-inner product, and cosines from the bases of different ranges can be ranked together.
+Each stage range has an orthonormal basis. Its first vector points along the mean, and the rest are the
+principal components of what that direction leaves. So a profile stands for a reconstruction, whose cosine
+with a query is one inner product, and cosines from the bases of different ranges can be ranked together.
 """
 
 from collections.abc import Iterable, Sequence
@@ -30,7 +30,9 @@ KEYS = (*(stage_range.value for stage_range in StageRange), ALL_RANGES)
 
 PIXELS = SMALL_SIZE[0] * SMALL_SIZE[1] // 4  # bases span the level-1 Haar approximation, 40×16
 LEAST_IMAGES = 2 * EIGEN_SIZE  # a basis fitted on fewer would come close to containing them
-POOLED_IMAGES = 200
+# A range's covariance takes in that of all ranges, at the weight of this many images, so that a small
+# range does not learn its images one by one. Tuned on folds 1 and 2 of staged.csv, by their reconstruction.
+POOLED_IMAGES = 400
 BLOCK = 256  # images that are added to the sums in one matrix product
 
 Floats = NDArray[np.float32]
@@ -55,7 +57,16 @@ class EigenBases:
 
     @classmethod
     def load(cls, source: Path | BinaryIO) -> "EigenBases":
-        return cls(*modelfile.read(source, Parameters))
+        try:
+            parameters, card = modelfile.read(source, Parameters)
+        except InputError as error:
+            if isinstance(error.__cause__, FileNotFoundError | IsADirectoryError | PermissionError):
+                raise
+            raise _unreadable(source) from error
+        shapes = {np.shape(parameters.image_bases), np.shape(parameters.pattern_bases)}
+        if shapes != {(len(KEYS), EIGEN_SIZE, PIXELS)}:
+            raise _unreadable(source)
+        return cls(parameters, card)
 
     def save(self, target: Path | BinaryIO) -> None:
         modelfile.write(target, self.parameters, self.card)
@@ -79,6 +90,13 @@ class EigenBases:
         The product is the cosine between this stain and the stored pattern's reconstruction.
         """
         return dict(zip(KEYS, self._patterns @ _pattern_vector(stain), strict=True))
+
+
+def _unreadable(source: Path | BinaryIO) -> InputError:
+    return InputError(
+        f"{Path(str(getattr(source, 'name', 'the file'))).name} is damaged, or holds no eigen bases that "
+        "this FlyExpress can read. Copy it again, or rebuild it with `flyexpress train eigen`"
+    )
 
 
 def _vector(pixels: NDArray[np.uint8]) -> Floats:
@@ -125,7 +143,7 @@ class _Sums:
 def fit(samples: Iterable[tuple[Frame, Stain, StageRange | None]], *, data: str, credit: str) -> EigenBases:
     """Fit every basis in one pass over upright frames, in memory that does not grow with their number.
 
-    `data` and `credit` go on the card.
+    A range with too few images gets the basis of all ranges. `data` and `credit` go on the card.
     """
     images, patterns = ({key: _Sums() for key in KEYS} for _ in range(2))
     for frame, stain, stage_range in samples:
@@ -148,7 +166,10 @@ def fit(samples: Iterable[tuple[Frame, Stain, StageRange | None]], *, data: str,
 
 
 def _fit_bases(by_key: dict[str, _Sums], what: str) -> tuple[NDArray[np.float16], float]:
-    """A basis for each key, and the share of the variance within ranges that they keep."""
+    """A basis for each key, and the share of the variance within ranges that they keep.
+
+    The sums under ALL_RANGES are those of the images with no range.
+    """
     for sums in by_key.values():
         sums.flush()
     count = sum(sums.count for sums in by_key.values())

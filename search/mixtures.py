@@ -10,6 +10,7 @@ whatever is fitted beside it.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,9 @@ class Recipe:
     seeds: int  # components at the start
     cells: int
     added_variance: float  # on each axis; keeps a component from collapsing onto a row of points
-    points_per_sample: float  # for BIC: how many points make one independent observation
+    samples_per_weight: float  # for BIC: how many observations a weight of 1 stands for
     steps: tuple[int, int, int]  # of EM: from the seeds, after each merge, and on the chosen mixture
+    seed_aspect: float = 1.0  # how much taller than wide the first components are
 
 
 @dataclass(frozen=True)
@@ -59,16 +61,17 @@ def fit_mixtures(points: Floats, weights: Floats, marks: Floats, recipe: Recipe)
     pooled = np.stack([_pool(terms, *row, recipe.cells) for row in zip(weights, marks, strict=True)])
     cells = _Cells.of(pooled, recipe.added_variance)
 
-    samples = np.maximum(np.count_nonzero(weights, axis=1) / recipe.points_per_sample, 2)
+    totals = pooled[:, 0].sum(axis=1)
+    samples = np.maximum(totals * recipe.samples_per_weight, np.e)  # below e the penalty would fall again
     parameters = (dimensions + 1) * (dimensions + 2) / 2
     chosen = _choose(cells, parameters / 2 * np.log(samples) / samples, recipe)
 
-    mixtures = {}
+    mixtures: dict[int, Mixture] = {}
     for size in {len(moments) for moments in chosen}:
         rows = [row for row, moments in enumerate(chosen) if len(moments) == size]
         moments, _ = cells.take(rows).improve(np.stack([chosen[row] for row in rows]), recipe.steps[2])
         _, *shape, mark = _gaussians(moments, recipe.added_variance)
-        masses = moments[..., 0] * pooled[rows, 0].sum(axis=1, keepdims=True)
+        masses = moments[..., 0] * totals[rows, None]
         described = masses, np.stack(shape[:2], axis=-1), np.stack(shape[2:], axis=-1), mark
         mixtures |= {row: Mixture(*arrays) for row, *arrays in zip(rows, *described, strict=True)}
     return [mixtures[row] for row in range(len(weights))]
@@ -107,9 +110,9 @@ class _Cells:
     def take(self, rows: list[int] | NDArray[np.bool_]) -> "_Cells":
         return _Cells(self.shares[rows], self.terms[rows], self.moments[rows], self.added_variance)
 
-    def seed(self, count: int) -> Floats:
+    def seed(self, count: int, aspect: float) -> Floats:
         """(n, count, MOMENTS): parts around cells that are heavy and far from those picked before."""
-        x, y = self.terms[:, 1], self.terms[:, 2]
+        x, y = self.terms[:, 1].copy(), self.terms[:, 2] / np.float32(aspect)
         rows = np.arange(len(x))[:, None]
         nearest, owner = np.full_like(x, 1e12), np.zeros(x.shape, np.int8)
         for index in range(count):
@@ -120,7 +123,7 @@ class _Cells:
         return (owner[:, None] == np.arange(count, dtype=np.int8)[:, None]).astype(np.float32) @ self.moments
 
     def improve(self, moments: Floats, steps: int) -> tuple[Floats, Floats]:
-        """EM steps on (n, k, MOMENTS), with the mean log-likelihood as the last step began."""
+        """(n, k, MOMENTS) after some EM steps, and each mean log-likelihood before the last of them."""
         moments, totals = np.array(moments), np.empty_like(self.shares)
         for _ in range(steps):
             coefficients = _log_density(moments, self.added_variance)
@@ -133,9 +136,9 @@ class _Cells:
         return moments, (np.log(totals) * self.shares).sum(axis=1)
 
 
-def _choose(cells: _Cells, penalties: NDArray[np.float64], recipe: Recipe) -> list[Floats]:
+def _choose(cells: _Cells, penalties: Floats, recipe: Recipe) -> list[Floats]:
     """The moments of each row's best mixture, given the log-likelihood that a component must earn."""
-    moments, _ = cells.improve(cells.seed(recipe.seeds), recipe.steps[0])
+    moments, _ = cells.improve(cells.seed(recipe.seeds, recipe.seed_aspect), recipe.steps[0])
     while moments.shape[1] > recipe.most:
         moments = _merge(moments, recipe.added_variance)
     chosen, best = list(moments), np.full(len(moments), -np.inf)
@@ -156,13 +159,18 @@ def _merge(moments: Floats, added_variance: float) -> Floats:
         mass, _, _, xx, xy, yy, _ = _gaussians(parts, added_variance)
         return mass * np.log(xx * yy - xy * xy)
 
-    rows, (firsts, seconds) = np.arange(len(moments)), np.triu_indices(moments.shape[1], 1)
+    rows, (firsts, seconds) = np.arange(len(moments)), _pairs(moments.shape[1])
     unions, own = moments[:, firsts] + moments[:, seconds], entropy(moments)
     pairs = (entropy(unions) - own[:, firsts] - own[:, seconds]).argmin(axis=1)
     merged = moments.copy()
     merged[rows, firsts[pairs]] = unions[rows, pairs]
     merged[rows, seconds[pairs]] = moments[:, -1]
     return merged[:, :-1]
+
+
+@cache
+def _pairs(count: int) -> tuple[NDArray[np.intp], ...]:
+    return np.triu_indices(count, 1)
 
 
 def _gaussians(moments: Floats, added_variance: float) -> tuple[Floats, ...]:
@@ -180,4 +188,4 @@ def _log_density(moments: Floats, added_variance: float) -> Floats:
     along_x, along_y = (yy * x - xy * y) / determinant, (xx * y - xy * x) / determinant
     constant = np.log(mass / (2 * np.pi * np.sqrt(determinant))) - (along_x * x + along_y * y) / 2
     squares = yy / (-2 * determinant), xy / determinant, xx / (-2 * determinant)
-    return np.stack([constant, along_x, along_y, *squares], axis=-1)
+    return np.array([constant, along_x, along_y, *squares]).transpose(1, 2, 0).copy()

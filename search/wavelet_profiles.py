@@ -19,4 +19,4 @@ def unit_length(vectors: ArrayLike) -> NDArray[np.float32]:
     """Scale along the last axis, leaving a vector of zeros as it is."""
     floats = np.asarray(vectors, np.float32)
     lengths = np.linalg.norm(floats, axis=-1, keepdims=True)
-    return floats / np.where(lengths > 0, lengths, 1)
+    return np.divide(floats, lengths, out=np.zeros_like(floats), where=lengths > 0)
