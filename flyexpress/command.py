@@ -13,6 +13,7 @@ Search gene expression in fly embryos at the exact developmental stage.
   export       Write a collection as a table, or as a zip that imports again
   standardize  Cut the embryo out of each photograph and level it
   stage        Give each photograph its stage
+  annotate     Predict the anatomy that is stained in each photograph
   search       Find the stored patterns nearest to each photograph
   genes        Resolve gene names
   train        Train a model

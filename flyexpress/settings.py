@@ -23,7 +23,7 @@ if FLYEXPRESS_DEMO:
     FLYEXPRESS_HOME /= "demo"
 
 # What the later apps derive from each image, in order; see flyexpress.catalog.pipeline.
-FLYEXPRESS_STEPS = ["staging.steps", "search.steps"]
+FLYEXPRESS_STEPS = ["staging.steps", "flyexpress.anatomy.steps", "search.steps"]
 # The kinds of background job; see flyexpress.catalog.jobs.
 FLYEXPRESS_JOBS = {
     "check batch": "flyexpress.catalog.batches.check_batch",
@@ -33,6 +33,8 @@ FLYEXPRESS_JOBS = {
     "download ontology": "flyexpress.catalog.importers.public.download_ontology",
     "download bdgp": "flyexpress.catalog.importers.public.download_bdgp",
     "train staging": "staging.versions.train_from_curators",
+    "train anatomy": "flyexpress.anatomy.versions.train_from_curators",
+    "train eigen": "search.versions.train_from_site",
     "restage": "flyexpress.catalog.pipeline.refresh_outdated",
 }
 FLYEXPRESS_UPLOAD_HOURS = 24  # how long a visitor's photograph is kept
@@ -48,6 +50,7 @@ USE_I18N = False
 INSTALLED_APPS = [
     "flyexpress.site",
     "search",
+    "flyexpress.anatomy",
     "staging",
     "flyexpress.catalog",
     "django.contrib.admin",
@@ -104,7 +107,7 @@ if env.str("DATABASE_URL", "") and not FLYEXPRESS_DEMO:
     _database = env.db("DATABASE_URL")
 DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 
-CELERY_BROKER_URL = "pgmq://"
+CELERY_BROKER_URL = "pgmq://localhost"  # the address that counts is conn_string
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
     "conn_string": make_conninfo(
         **{

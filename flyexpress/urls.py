@@ -2,7 +2,21 @@ from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 
-from flyexpress.site.views import accounts, catalog, errors, images, model, review, uploads
+from flyexpress.site.views import (
+    accounts,
+    browse,
+    catalog,
+    compare,
+    errors,
+    images,
+    maps,
+    model,
+    painting,
+    results,
+    review,
+    timeline,
+    uploads,
+)
 
 urlpatterns = [
     path("", catalog.home, name="home"),
@@ -12,12 +26,19 @@ urlpatterns = [
     path("terms/<int:pk>/", catalog.term, name="term"),
     re_path(r"^download/(?P<what>genes|ontology|bdgp)/$", catalog.download, name="download"),
     path("images/<int:pk>/", images.image, name="image"),
-    re_path(r"^images/(?P<pk>[0-9]{1,18})/(?P<kind>frame|pattern)$", images.picture, name="picture"),
     path("images/<int:pk>/original", images.original, name="original"),
     path("images/<int:pk>/photograph", images.photograph, name="photograph"),
+    path("images/<int:pk>/<slug:kind>", images.picture, name="picture"),
+    path("genes/<int:pk>/across-time/", timeline.across_time, name="across-time"),
+    path("paint/", painting.paint, name="paint"),
+    path("enrichment/", results.enrichment, name="enrichment"),
     path("uploads/", uploads.add, name="add-upload"),
     path("uploads/<uuid:pk>/", uploads.upload, name="upload"),
     path("uploads/<uuid:pk>/delete/", uploads.delete, name="delete-upload"),
+    path("maps/", maps.maps, name="maps"),
+    path("compare/", compare.compare, name="compare"),
+    path("browse/", browse.stages, name="browse"),
+    path("browse/anatomy/", browse.anatomy, name="browse-anatomy"),
     path("model/", model.model, name="model"),
     path("review/", review.queue, name="review"),
     path("review/<int:pk>/", review.decide, name="decide"),

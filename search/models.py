@@ -1,14 +1,26 @@
 from django.db import models
 from django.db.models import Q
-from pgvector.django import BitField
+from pgvector.django import BitField, HalfVectorField
 
 from flyexpress.catalog.models import Collection, Image
+from search.maps import models as map_models  # noqa: F401
 
 MASK_BITS = 80 * 32
+STAINED = ~Q(expression="none")
+
+
+def _scan_index(name: str, *columns: str) -> models.Index:
+    """Holds all that one method's scan reads, in stage order, however the rows were inserted."""
+    return models.Index(
+        name=f"scan_{name}",
+        fields=["first_moment", "last_moment"],
+        include=["image", "collection", "version", "view", *columns],
+        condition=STAINED,
+    )
 
 
 class Pattern(models.Model):
-    """An image's stain, upright, as three masks in one bit vector: faint, middle and strong."""
+    """An image's upright stain, as each search method compares it. An unstained image has no vectors."""
 
     class Expression(models.TextChoices):
         NONE = "none", "no pattern"
@@ -16,30 +28,57 @@ class Pattern(models.Model):
         PATTERNED = "patterned", "patterned"
 
     image = models.OneToOneField(Image, primary_key=True, on_delete=models.CASCADE, related_name="pattern")
-    version = models.PositiveSmallIntegerField()
-    expression = models.CharField(max_length=10, choices=Expression)
     # Copied from the image in the transaction that changes it, so that a search reads this table alone.
     collection = models.ForeignKey(Collection, on_delete=models.PROTECT, related_name="+")
-    view = models.CharField(max_length=7, blank=True)
     first_moment = models.PositiveSmallIntegerField(null=True)
     last_moment = models.PositiveSmallIntegerField(null=True)
-    masks = BitField(length=3 * MASK_BITS, null=True)
+    view = models.CharField(max_length=7, blank=True)
+
+    version = models.PositiveSmallIntegerField(
+        help_text="Of the stain's extraction, which all vectors follow."
+    )
+    expression = models.CharField(max_length=10, choices=Expression)
+    description_version = models.CharField(max_length=16)
+    eigen_version = models.CharField(max_length=16)
+    eigen_key = models.CharField(max_length=5, blank=True, help_text="The stage range whose basis was used.")
+    masks = BitField(
+        length=3 * MASK_BITS, null=True, help_text="Faint, middle and strong, one after another."
+    )
+    description = HalfVectorField(dimensions=128, null=True)
+    eigen = HalfVectorField(dimensions=64, null=True)
+    wavelet = HalfVectorField(dimensions=160, null=True)
 
     class Meta:
         indexes = [
-            models.Index(
-                name="pattern_filters",
-                fields=["first_moment", "last_moment"],
-                include=["view", "collection", "version", "image"],
-                condition=~Q(expression="none"),
-            )
+            _scan_index("count", "description_version", "eigen_version"),
+            _scan_index("masks", "masks"),
+            _scan_index("description", "description_version", "description"),
+            _scan_index("eigen", "eigen_version", "eigen_key", "eigen"),
+            _scan_index("wavelet", "wavelet"),
         ]
         constraints = [
             models.CheckConstraint(
-                name="masks_only_where_stained",
-                condition=Q(expression="none", masks=None) | (~Q(expression="none") & Q(masks__isnull=False)),
+                name=f"{vector}_only_where_stained",
+                condition=(~STAINED & Q(**{vector: None})) | (STAINED & Q(**{f"{vector}__isnull": False})),
             )
+            for vector in ("masks", "description", "eigen", "wavelet")
         ]
 
     def __str__(self) -> str:
         return f"Pattern of {self.image}"
+
+
+class Profile(models.Model):
+    """The profiles that no scan reads. They are kept apart so that the rows of Pattern stay in one piece."""
+
+    image = models.OneToOneField(Image, primary_key=True, on_delete=models.CASCADE, related_name="profile")
+    eigen_version = models.CharField(max_length=16)
+    image_eigen = HalfVectorField(
+        dimensions=64, help_text="Of the grey frame, where Pattern's is of the stain."
+    )
+    blob_version = models.PositiveSmallIntegerField()
+    blobs = models.BinaryField()
+    weighted_blobs = models.BinaryField()
+
+    def __str__(self) -> str:
+        return f"Profiles of {self.image}"

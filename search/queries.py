@@ -1,91 +1,85 @@
-"""What is searched for, and under which filters."""
+"""What is searched for: a stored image, an upload or a painting, whole, in a region or in complement."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from enum import StrEnum
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from flyexpress.catalog.examples import upright_frame
 from flyexpress.catalog.models import Image
-from flyexpress.catalog.moments import Span, parse_span
-from flyexpress.catalog.stages import View, parse_view
+from flyexpress.catalog.moments import Span
 from flyexpress.errors import InputError
-from flyexpress.imaging.stain import Stain
-from search.bits import to_bits
-from staging.stager import Assessment
+from flyexpress.imaging.frames import Frame, to_grey
+from flyexpress.imaging.silhouette import silhouette
+from flyexpress.imaging.stain import STAIN_VERSION, Stain, Threshold, extract_stain
+from search.bits import to_masks
 
-DEFAULT_LIMIT = 24
-MAX_LIMIT = 1000
-AUTO, ANY = "auto", "any"
-SURELY_LATERAL = 0.9  # below this probability an upload is compared with every view
+Mask = NDArray[np.bool_]
 
 
-class Method(StrEnum):
-    BEST = "best"  # Jaccard index over the masks at all three thresholds
-    OVERLAP = "overlap"  # Jaccard index of the middle masks alone, as in classic FlyExpress
+@dataclass(frozen=True)
+class Source:
+    """The embryo behind a query. Each part is worked out only if the method asks for it."""
+
+    frame: Callable[[], Frame]
+    stain: Callable[[], Stain]
+    description: Callable[[], tuple[str, ArrayLike]]  # the model's version, and its vector
 
 
 @dataclass(frozen=True)
 class Query:
-    bits: str | None  # None when there is no pattern
-    spans: tuple[Span, ...]  # its own stage, with the runner-up where uncertain; or its range; or nothing
-    view: str  # "" when unknown
+    masks: Mask  # (3, 32, 80); empty when there is no pattern
+    spans: tuple[Span, ...] = ()  # its own stage, with the runner-up where uncertain; or its range
+    view: str = ""  # "" when unknown
+    source: Source | None = None  # None when there are only masks, which `overlap` alone can compare
+    avoid: Mask | None = None  # (32, 80): where a hit should not be stained
+    region: Mask | None = None  # (32, 80): the only part that is compared
     image_id: int | None = None  # a stored image is not its own hit
     problem: str = ""  # why an upload shows no whole embryo
+    nothing: str = "This embryo shows no pattern, so there is nothing to compare."  # said of empty masks
 
     @classmethod
     def of_image(cls, image: Image) -> "Query":
-        if image.stage is None:
-            spans = (image.span,) if image.span else ()
-        else:
-            spans = _stages(image.stage, None if image.curated_stage else image.prediction.runner_up)
-        return cls(image.pattern.masks, spans, image.view, image.pk)
+        pattern = image.pattern
+        frame = cache(lambda: upright_frame(image))
+        stain = cache(lambda: extract_stain(frame(), Threshold(image.threshold)))
+        source = Source(frame, stain, lambda: (pattern.description_version, pattern.description))
+        if pattern.version != STAIN_VERSION:  # an upgrade has yet to reach it
+            return cls(stain().masks, image.prediction.spans, image.view, image_id=image.pk)
+        return cls(to_masks(pattern.masks), image.prediction.spans, image.view, source, image_id=image.pk)
 
     @classmethod
-    def of_upload(
-        cls, stain: Stain, found: Assessment, *, stage_given: bool = False, problem: str = ""
-    ) -> "Query":
-        spans = _stages(found.stage, None if stage_given else found.runner_up)
-        view = View.LATERAL if found.lateral_probability >= SURELY_LATERAL else ""
-        return cls(to_bits(stain), spans, view, problem=problem)
-
-
-def _stages(*stages: int | None) -> tuple[Span, ...]:
-    return tuple(sorted(Span.of(stage) for stage in stages if stage is not None))
-
-
-@dataclass(frozen=True)
-class Options:
-    stage: Span | str = AUTO  # or ANY
-    view: str = AUTO  # or ANY, or a view
-    method: Method = Method.BEST
-    limit: int = DEFAULT_LIMIT
-    all_images: bool = False  # otherwise each gene gives its best image alone
-
-    @classmethod
-    def parse(cls, given: Mapping[str, object]) -> "Options":
-        """Read the options of a page, a REST call or a command. An empty one takes its default."""
-        stage, view, method, limit, all_images = (
-            "" if given.get(name) is None else str(given[name]).strip().lower()
-            for name in ("stage", "view", "method", "limit", "all_images")
-        )
-        if method not in ("", *Method):
-            raise InputError(f'method "{method}" is not one of {", ".join(Method)}')
-        if limit and not (limit.isdecimal() and len(limit) < 6 and 1 <= int(limit) <= MAX_LIMIT):
-            raise InputError(f'limit "{limit}" is not between 1 and {MAX_LIMIT}')
-        if all_images not in ("", "true", "1", "on", "false", "0"):
-            raise InputError(f'all_images "{all_images}" is neither true nor false')
+    def of_painting(cls, expressed: Mask, avoid: Mask, *, stage: int, view: str = "lateral") -> "Query":
         return cls(
-            stage=stage or AUTO if stage in ("", AUTO, ANY) else parse_span(str(given["stage"])),
-            view=view or AUTO if view in ("", AUTO, ANY) else parse_view(view),
-            method=Method(method or Method.BEST),
-            limit=int(limit or DEFAULT_LIMIT),
-            all_images=all_images in ("true", "1", "on"),
+            np.stack([expressed & ~avoid] * 3),
+            (Span.of(stage),),
+            view,
+            avoid=avoid if avoid.any() else None,
+            nothing="Nothing is painted yet. Paint where the gene should be expressed, then search.",
         )
 
-    def spans_for(self, query: Query) -> tuple[Span, ...]:
-        """The spans to search in. None at all means every stage."""
-        if isinstance(self.stage, Span):
-            return (self.stage,)
-        return query.spans if self.stage == AUTO else ()
+    def complement(self) -> "Query":
+        """Stained where this embryo is not, and not where it is."""
+        if self.source is None:
+            raise InputError("only an embryo's own pattern has a complement")
+        if not self.masks.any():
+            return self
+        body = silhouette(to_grey(self.source.frame()))
+        return replace(
+            self,
+            masks=~self.masks[::-1] & body & ~self.masks[1],
+            source=None,
+            avoid=self.masks[1],
+            nothing="This embryo is stained all over, so its pattern has no complement.",
+        )
 
-    def view_for(self, query: Query) -> str:
-        return {AUTO: query.view, ANY: ""}.get(self.view, self.view)
+    def within(self, region: Mask) -> "Query":
+        if not self.masks.any():
+            return self
+        avoid = self.avoid & region if self.avoid is not None and (self.avoid & region).any() else None
+        nothing = "There is no stain in that region. Choose one that takes in part of the pattern."
+        return replace(
+            self, masks=self.masks & region, source=None, avoid=avoid, region=region, nothing=nothing
+        )

@@ -1,40 +1,47 @@
 """The nearest patterns to a query: an exact scan in Postgres, for pages, REST and the command."""
 
 from collections import defaultdict
-from dataclasses import dataclass
-from functools import reduce
-from operator import or_
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
-from django.db.models import F, FloatField, Func, Q, QuerySet, Value
-from django.db.models.functions import Cast, Substr
-from pgvector.django import BitField
+from django.db.models import Count, QuerySet
 
-from flyexpress.catalog.models import Collection, Gene, Image
-from flyexpress.catalog.models.collections import Viewer, sees_everything
+from flyexpress.catalog.bulk import any_of
+from flyexpress.catalog.models import Gene, Image
+from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.moments import Span
-from flyexpress.imaging.stain import STAIN_VERSION
-from search.models import MASK_BITS, Pattern
-from search.queries import ANY, AUTO, Method, Options, Query
+from search.blobs import SHORTLIST
+from search.filters import in_stage_and_view, narrowed
+from search.methods import Measure, measure, rerank_by_blobs
+from search.models import Pattern
+from search.options import ANY, Level, Method, Options
+from search.queries import Query
 
-NO_PATTERN = "This embryo shows no pattern, so there is nothing to compare."
-SHORTLIST = 4  # rows fetched for each hit wanted, as a gene's other images are dropped
+SPARE = 3  # rows fetched for each hit wanted, as a gene's other images are dropped
+
+
+class Ranked(NamedTuple):
+    image_id: int
+    similarity: float
+    gene_id: int | None  # the gene that the image stands for, when it shows several
 
 
 @dataclass(frozen=True)
 class Hit:
     image: Image
     similarity: float
-    gene: Gene | None  # the gene that it stands for, when it shows several
+    gene: Gene | None
 
 
 @dataclass(frozen=True)
 class Results:
-    hits: list[Hit]
-    searched: int  # how many images were compared
     spans: tuple[Span, ...]
     view: str
+    method: Method
     message: str = ""
-    ran: bool = True  # False when there was nothing to search with
+    searched: int | None = None  # how many images were compared; None if there was nothing to search with
+    hits: list[Hit] = field(default_factory=list)
 
     @property
     def stage_filter(self) -> str:
@@ -46,78 +53,89 @@ class Results:
 
 
 def similar_images(*, query: Query, options: Options, viewer: Viewer) -> Results:
-    spans, view = options.spans_for(query), options.view_for(query)
-    if query.problem and options.stage == AUTO and not spans:
-        return Results(
-            [], 0, spans, view, f"{query.problem} Choose a stage to search with it all the same.", ran=False
+    method = options.method if query.source else Method.OVERLAP
+    results = Results(options.spans_for(query), options.view_for(query), method)
+    unstaged = options.own_stage and not results.spans
+    if query.problem and unstaged:
+        return replace(results, message=f"{query.problem} Choose a stage to search with it all the same.")
+    if not query.masks.any():
+        return replace(results, message=query.nothing)
+    if method is Method.OVERLAP and options.mask is Level.STRONG and not query.masks[-1].any():
+        return replace(results, message="No stain here reaches the strong threshold. Compare a fainter mask.")
+
+    patterns, remark = narrowed(options, viewer)
+    candidates = in_stage_and_view(patterns, results.spans, results.view).exclude(pk=query.image_id)
+    remarks = [remark, "The query has no stage, so all stages were searched." * unstaged]
+    chosen = measure(query, method, options.mask)
+    total, searched = _count(candidates, chosen)
+    if searched < total and method in (Method.BEST, Method.EIGEN):
+        remarks.append(
+            "The images are being brought up to date for a new model, so their masks were compared."
         )
-    if query.bits is None:
-        return Results([], 0, spans, view, NO_PATTERN, ran=False)
-    candidates = _candidates(spans, view, viewer).exclude(pk=query.image_id)
-    searched = candidates.count()
-    ranked = candidates.annotate(distance=_distance(query.bits, options.method)).order_by("distance", "pk")
-    fetch = options.limit if options.all_images else options.limit * SHORTLIST
+        method, chosen = Method.OVERLAP, measure(query, Method.OVERLAP, Level.ALL)
+        total, searched = _count(candidates, chosen)
+    if searched < total:
+        remarks.append(f"{total - searched:,} images are being brought up to date, and were left out.")
+    hits = load_hits(rank(query, candidates, chosen, replace(options, method=method)))
+    return replace(
+        results, method=method, message=" ".join(filter(None, remarks)), searched=searched, hits=hits
+    )
+
+
+def _count(candidates: QuerySet[Pattern], chosen: Measure) -> tuple[int, int]:
+    counts = candidates.aggregate(total=Count("pk"), usable=Count("pk", filter=chosen.versions))
+    return counts["total"], counts["usable"]
+
+
+def rank(query: Query, candidates: QuerySet[Pattern], chosen: Measure, options: Options) -> list[Ranked]:
+    """The same rows, in the same order, as a full scan gives. Ties go to the older image."""
+    scan = (
+        candidates.filter(chosen.versions)
+        .annotate(similarity=chosen.similarity)
+        .order_by("-similarity", "pk")
+    )
+    fetch = options.limit if options.all_images else options.limit * SPARE
+    if options.method is Method.BLOBS:
+        fetch = max(fetch, SHORTLIST)
     while True:
-        rows = list(ranked.values_list("pk", "distance")[:fetch])
-        chosen = (
-            [(pk, distance, None) for pk, distance in rows] if options.all_images else _one_per_gene(rows)
-        )
-        if len(chosen) >= options.limit or len(rows) < fetch:
-            break
+        rows = list(scan.values_list("pk", "similarity")[:fetch])
+        exhausted = len(rows) < fetch
+        if options.method is Method.BLOBS:
+            rows = rerank_by_blobs(query, [pk for pk, _ in rows])
+        ranked = _with_genes(rows, one_each=not options.all_images)
+        if len(ranked) >= options.limit or exhausted:
+            return ranked[: options.limit]
         fetch *= 8
-    chosen = chosen[: options.limit]
-    images = Image.objects.with_genes().in_bulk([pk for pk, _, _ in chosen])
-    hits = [
-        Hit(
-            images[pk],
-            1 - distance,
-            next((gene for gene in images[pk].genes if gene_id in (None, gene.pk)), None),
-        )
-        for pk, distance, gene_id in chosen
-        if pk in images
-    ]
-    message = (
-        "The query has no stage, so all stages were searched." if options.stage == AUTO and not spans else ""
-    )
-    return Results(hits, searched, spans, view, message)
 
 
-def _candidates(spans: tuple[Span, ...], view: str, viewer: Viewer) -> QuerySet[Pattern]:
-    patterns = Pattern.objects.filter(version=STAIN_VERSION).exclude(expression=Pattern.Expression.NONE)
-    if spans:
-        overlaps = (Q(first_moment__lte=span.last, last_moment__gte=span.first) for span in spans)
-        patterns = patterns.filter(reduce(or_, overlaps))
-    if view:
-        patterns = patterns.filter(view=view)
-    if not sees_everything(viewer):
-        patterns = patterns.filter(
-            collection__in=list(Collection.objects.visible_to(viewer).values_list("pk", flat=True))
-        )
-    return patterns
-
-
-def _distance(bits: str, method: Method) -> Func:
-    stored: F | Func = F("masks")
-    if method is Method.OVERLAP:
-        bits = bits[MASK_BITS : 2 * MASK_BITS]
-        stored = Substr("masks", MASK_BITS + 1, MASK_BITS, output_field=BitField())
-    wanted = Cast(Value(bits), BitField(length=len(bits)))
-    return Func(stored, wanted, function="jaccard_distance", output_field=FloatField())
-
-
-def _one_per_gene(rows: list[tuple[int, float]]) -> list[tuple[int, float, int | None]]:
-    """Keep each image that shows a gene not seen higher up. One with no gene stands for itself."""
-    links = Image.labels.through.objects.filter(image__in=[pk for pk, _ in rows]).exclude(
-        genelabel__gene=None
-    )
+def _with_genes(rows: list[tuple[int, float]], *, one_each: bool) -> list[Ranked]:
+    """With `one_each`, keep the images that show a gene not seen higher up. One with no gene stands for itself."""
+    links = Image.labels.through.objects.filter(image__in=any_of((pk for pk, _ in rows), "bigint"))
     genes = defaultdict(list)
     for pk, gene in links.order_by("genelabel").values_list("image", "genelabel__gene"):
-        genes[pk].append(gene)
+        genes[pk] += [gene] if gene else []
     seen: set[int] = set()
-    kept = []
-    for pk, distance in rows:
+    ranked = []
+    for pk, similarity in rows:
         unseen = [gene for gene in genes[pk] if gene not in seen]
         if unseen or not genes[pk]:
-            kept.append((pk, distance, unseen[0] if unseen else None))
+            ranked.append(Ranked(pk, min(max(similarity, 0.0), 1.0), unseen[0] if unseen else None))
+        if one_each:
             seen.update(unseen)
-    return kept
+    return ranked
+
+
+def load_hits(ranked: Iterable[Ranked]) -> list[Hit]:
+    ranked = list(ranked)
+    ids = any_of((row.image_id for row in ranked), "bigint")
+    images = {
+        image.pk: image
+        for image in Image.objects.filter(pk__in=ids).select_related("collection").defer("metadata")
+    }
+    wanted = any_of((row.gene_id for row in ranked if row.gene_id), "bigint")
+    genes: dict[int | None, Gene] = {gene.pk: gene for gene in Gene.objects.filter(pk__in=wanted).order_by()}
+    return [
+        Hit(images[row.image_id], row.similarity, genes.get(row.gene_id))
+        for row in ranked
+        if row.image_id in images
+    ]

@@ -1,33 +1,56 @@
-"""The pipeline's pattern step. It follows staging, which chooses the flip."""
+"""The pipeline's last step: each image's pattern and profiles."""
 
 from collections.abc import Sequence
 
 from django.db.models import Q
 
-from flyexpress.catalog.models import Image
-from flyexpress.imaging.frames import Flip, Frame, turn
-from flyexpress.imaging.stain import STAIN_VERSION, Threshold, extract_stain
-from search.bits import to_bits
-from search.models import Pattern
+from flyexpress.catalog.pipeline import Sample
+from flyexpress.imaging.stain import STAIN_VERSION, Expression
+from search.bits import bit_text, pack_blobs
+from search.blobs import BLOB_VERSION, fit_blobs
+from search.models import Pattern, Profile
+from search.versions import EIGEN
+from search.wavelet_profiles import wavelet_profile
 
 
 def current() -> Q:
-    return Q(pattern__version=STAIN_VERSION)
+    eigen = EIGEN.active().version
+    return Q(pattern__version=STAIN_VERSION, pattern__eigen_version=eigen, profile__blob_version=BLOB_VERSION)
 
 
-def derive(images: Sequence[Image], frames: Sequence[Frame]) -> list[Pattern]:
-    return [_pattern(image, frame) for image, frame in zip(images, frames, strict=True)]
-
-
-def _pattern(image: Image, frame: Frame) -> Pattern:
-    stain = extract_stain(turn(frame, Flip(image.flip or Flip.NONE)), Threshold(image.threshold))
-    return Pattern(
-        image=image,
-        version=STAIN_VERSION,
-        expression=stain.expression,
-        collection_id=image.collection_id,
-        view=image.view,
-        first_moment=image.first_moment,
-        last_moment=image.last_moment,
-        masks=to_bits(stain),
-    )
+def derive(samples: Sequence[Sample]) -> list[Pattern | Profile]:
+    bases = EIGEN.active()
+    stains = [sample.stain for sample in samples]
+    keys = [str(sample.image.span.stage_range) if sample.image.span else "" for sample in samples]
+    of_patterns = bases.pattern_profiles(stains, keys)
+    of_images = bases.image_profiles([sample.upright for sample in samples], keys)
+    blobs, weighted_blobs = fit_blobs(stains), fit_blobs(stains, weighted=True)
+    rows: list[Pattern | Profile] = []
+    for index, (sample, stain) in enumerate(zip(samples, stains, strict=True)):
+        image = sample.image
+        description_version, description = sample.found["description"]
+        pattern = Pattern(
+            image=image,
+            collection_id=image.collection_id,
+            first_moment=image.first_moment,
+            last_moment=image.last_moment,
+            view=image.view,
+            version=STAIN_VERSION,
+            expression=stain.expression,
+            description_version=description_version,
+            eigen_version=bases.version,
+            eigen_key=keys[index],
+        )
+        if stain.expression is not Expression.NONE:
+            pattern.masks, pattern.description = bit_text(stain.masks), description
+            pattern.eigen, pattern.wavelet = of_patterns[index], wavelet_profile(stain)
+        profile = Profile(
+            image=image,
+            eigen_version=bases.version,
+            image_eigen=of_images[index],
+            blob_version=BLOB_VERSION,
+            blobs=pack_blobs(blobs[index]),
+            weighted_blobs=pack_blobs(weighted_blobs[index]),
+        )
+        rows += [pattern, profile]
+    return rows

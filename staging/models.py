@@ -4,22 +4,7 @@ from django.db.models import Q
 
 from flyexpress.catalog.models import Image
 from flyexpress.catalog.models.images import FLIP_CHOICES, STAGE_CHOICES
-
-
-class ModelVersion(models.Model):
-    """A pool trained on this site. The one activated last is in use; with none, the shipped one is."""
-
-    version = models.CharField(max_length=16, unique=True)
-    file = models.FileField()
-    card = models.JSONField()
-    created = models.DateTimeField(auto_now_add=True)
-    activated = models.DateTimeField(null=True, blank=True)
-
-    class Meta:
-        ordering = ["-pk"]
-
-    def __str__(self) -> str:
-        return self.version
+from flyexpress.catalog.moments import Span, own_spans
 
 
 class Prediction(models.Model):
@@ -48,3 +33,11 @@ class Prediction(models.Model):
 
     def __str__(self) -> str:
         return f"Prediction for {self.image}"
+
+    @property
+    def spans(self) -> tuple[Span, ...]:
+        """What the image may be: its stage, with the runner-up where that is uncertain; or else its range."""
+        image = self.image
+        if image.stage is None:
+            return (image.span,) if image.span else ()
+        return own_spans(image.stage, None if image.curated_stage else self.runner_up)

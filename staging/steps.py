@@ -6,22 +6,24 @@ from django.db.models import Q
 
 from flyexpress.catalog.models import Doubt, Image
 from flyexpress.catalog.moments import Span
+from flyexpress.catalog.pipeline import Sample
 from flyexpress.catalog.stages import StageRange, View
-from flyexpress.imaging.frames import Flip, Frame
+from flyexpress.imaging.frames import Flip
 from staging.models import Prediction
 from staging.obstacles import assess_embryos, obstacle
 from staging.stager import Assessment, Hint
-from staging.versions import active_stager
+from staging.versions import STAGING
 
 SURE_FLIP = 0.8  # below this probability a curator should look; a choice of workload, not a tuned value
 
 
 def current() -> Q:
-    return Q(prediction__version=active_stager().version)
+    return Q(prediction__version=STAGING.active().version)
 
 
-def derive(images: Sequence[Image], frames: Sequence[Frame]) -> list[Prediction]:
-    stager = active_stager()
+def derive(samples: Sequence[Sample]) -> list[Prediction]:
+    images, frames = [sample.image for sample in samples], [sample.frame for sample in samples]
+    stager = STAGING.active()
     obstacles = [obstacle(image.problem, image.fluorescent) for image in images]
     assessments = assess_embryos(stager, frames, [_hint(image) for image in images], obstacles)
     return [_record(image, found, stager.version) for image, found in zip(images, assessments, strict=True)]

@@ -15,3 +15,22 @@ def real_data():
     if not folder:
         pytest.skip("needs real data: set FLYEXPRESS_TEST_DATA to its folder")
     return Path(folder).resolve()
+
+
+@pytest.fixture
+def curator(db):
+    """A member of the Curators group, and no superuser."""
+    from django.contrib.auth.models import Group, User
+
+    user = User.objects.create_user("curator")
+    user.groups.add(Group.objects.get(name="Curators"))
+    return user
+
+
+@pytest.fixture
+def curator_client(curator):
+    from django.test import Client
+
+    client = Client()
+    client.force_login(curator)
+    return client

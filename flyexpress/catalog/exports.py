@@ -83,6 +83,7 @@ def _manifest_lines(images: ImageQuerySet) -> Iterator[str]:
     def rows() -> Iterator[list[Any]]:
         for image, labelled in _with_terms(images):
             cells = image.metadata | {column: getattr(image, field) for column, (field, _) in VALUES.items()}
+            cells |= {name: "|".join(cells[name]) for name in ("accepted_terms", "rejected_terms")}
             cells |= {"image": _path(image), "embryo": image.embryo, "plane": image.plane}
             if not labelled:
                 yield [cells.get(column) for column in columns]

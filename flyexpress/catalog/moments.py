@@ -37,6 +37,15 @@ class Span(NamedTuple):
     def of_range(cls, stage_range: StageRange) -> "Span":
         return cls.of(stage_range.stages[0]).join(cls.of(stage_range.stages[-1]))
 
+    @property
+    def stages(self) -> range:
+        return range(self.first // PER_STAGE, self.last // PER_STAGE + 1)
+
+    @property
+    def stage_range(self) -> StageRange:
+        """The range in which it begins."""
+        return StageRange.of(self.stages[0])
+
     def join(self, other: "Span") -> "Span":
         return Span(min(self.first, other.first), max(self.last, other.last))
 
@@ -61,6 +70,10 @@ def _name(moment: int, size: int) -> str:
         return stage_name(stage)
     late, third = divmod(within, PER_SUBSTAGE)
     return f"{stage}{'EL'[late]}" + ("" if size == PER_SUBSTAGE else f"-{'abc'[third]}")
+
+
+def own_spans(*stages: int | None) -> tuple[Span, ...]:
+    return tuple(sorted(Span.of(stage) for stage in stages if stage is not None))
 
 
 def substage_name(stage: int | None, late: bool | None) -> str | None:

@@ -2,26 +2,51 @@
 
 A step is a module named in `settings.FLYEXPRESS_STEPS`, with two functions:
 
-- `derive(images, frames)` sets the images' values in force and returns unsaved rows keyed by image;
+- `derive(samples)` sets the images' values in force and returns unsaved rows keyed by image;
 - `current()` is the condition that an image's rows come from the step's present version.
 """
 
 from collections.abc import Sequence
-from functools import reduce
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
 from importlib import import_module
 from operator import and_
 from types import ModuleType
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, QuerySet
+from django.dispatch import Signal
 
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Doubt, Image, Job
 from flyexpress.catalog.reports import Progress, Report
 from flyexpress.catalog.storage import read_frame
 from flyexpress.catalog.threads import batches
-from flyexpress.imaging.frames import Frame
+from flyexpress.imaging.frames import Flip, Frame, turn
+from flyexpress.imaging.stain import Stain, Threshold, extract_stain
+
+# Sent in the transaction that adds, changes or deletes images, with the `spans` that they had and have.
+images_changed = Signal()
+
+
+@dataclass
+class Sample:
+    """An image on its way through the steps."""
+
+    image: Image
+    frame: Frame
+    found: dict[str, Any] = field(default_factory=dict)  # what one step leaves for a later one
+
+    @cached_property
+    def upright(self) -> Frame:
+        """For the steps after the one that chooses the flip."""
+        return turn(self.frame, Flip(self.image.flip or Flip.NONE))
+
+    @cached_property
+    def stain(self) -> Stain:
+        return extract_stain(self.upright, Threshold(self.image.threshold))
 
 
 def _steps() -> list[ModuleType]:
@@ -38,14 +63,20 @@ def derive_and_save(images: Sequence[Image], frames: Sequence[Frame] | None = No
         image.doubts, image.urgency = [], 0
         if image.problem:
             image.doubt(Doubt.SEGMENTATION, 1)
-    derived = [step.derive(images, frames) for step in _steps()]
-    for rows in (images, *derived):
+    spans = {image.span for image in images if image.pk}
+    samples = [Sample(*pair) for pair in zip(images, frames, strict=True)]
+    tables: dict[type[Model], list[Model]] = {Image: list(images)}
+    for step in _steps():
+        for row in step.derive(samples):
+            tables.setdefault(type(row), []).append(row)
+    for rows in tables.values():
         _upsert(rows)
+    images_changed.send(Image, spans=spans | {image.span for image in images})
 
 
 def _upsert(rows: Sequence[Model]) -> None:
     model = type(rows[0])
-    columns = [field.name for field in model._meta.concrete_fields if not field.primary_key]
+    columns = [column.name for column in model._meta.concrete_fields if not column.primary_key]
     model._default_manager.bulk_create(
         rows, update_conflicts=True, unique_fields=["pk"], update_fields=columns
     )

@@ -5,12 +5,15 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from flyexpress.catalog.models import File, Image
+from flyexpress.catalog.moments import Span
+from flyexpress.catalog.pipeline import images_changed
 from flyexpress.catalog.threads import batches
 
 
 @transaction.atomic
 def delete_images(images: QuerySet[Image]) -> None:
     names: set[str] = set()
+    moments = set(images.values_list("first_moment", "last_moment"))
     for batch in batches(list(images.values_list("pk", "file", "frame")), 5000):
         ids, files, frames = zip(*batch, strict=True)
         Image.objects.filter(pk__in=ids).delete()
@@ -20,6 +23,9 @@ def delete_images(images: QuerySet[Image]) -> None:
         names.update(
             set(frames) - set(Image.objects.filter(frame__in=frames).values_list("frame", flat=True))
         )
+    images_changed.send(
+        Image, spans={Span(first, last) if first and last else None for first, last in moments}
+    )
 
     def delete_files() -> None:
         for name in names:

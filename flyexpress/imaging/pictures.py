@@ -38,12 +38,12 @@ class Tile:
     problem: str = ""
 
 
-def pattern_picture(frame: Frame, masks: NDArray[np.bool_]) -> Image.Image:
-    """The three masks in three blues, inside the embryo's silhouette, at the frame's full size."""
+def pattern_picture(frame: Frame, masks: NDArray[np.bool_], colours: Sequence[str] = MASK_COLOURS) -> Image.Image:
+    """The masks, each over the last, inside the embryo's silhouette, at the frame's full size."""
     body = _enlarge(silhouette(frame))
     picture = Image.new("RGB", FRAME_SIZE, "white")
     picture.paste(ImageColor.getrgb(SILHOUETTE_COLOUR), mask=Image.fromarray(body))
-    for mask, colour in zip(masks, MASK_COLOURS, strict=True):
+    for mask, colour in zip(masks, colours, strict=True):
         picture.paste(ImageColor.getrgb(colour), mask=Image.fromarray(np.minimum(_enlarge(mask), body)))
     return picture
 

@@ -17,6 +17,12 @@ from flyexpress.errors import InputError
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 3  # then a child is killed; a job that it was running continues at the next start
 STEADY_SECONDS = 20  # a child that ran this long is restarted when it dies; an earlier death is a fault
+ENVIRONMENTS = {
+    # Requests run side by side, so threads inside each matrix product would only compete.
+    "web server": {"OPENBLAS_NUM_THREADS": "1"},
+    # Celery's warning about root names an option that `serve` lacks. Its messages are JSON, never pickle.
+    "worker": {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"},
+}
 
 
 @contextmanager
@@ -56,7 +62,7 @@ def supervise(*, listener: socket.socket, home: Path, on_start: Callable[[], Non
         "web server": [
             *("gunicorn", "flyexpress.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"),
             *(f"--workers={min(cores, 4)}", "--threads=4", "--timeout=300", "--log-level=warning"),
-            "--no-control-socket",
+            *("--no-control-socket", "--limit-request-line=8190"),
         ],
         "worker": [
             *(
@@ -77,8 +83,7 @@ def supervise(*, listener: socket.socket, home: Path, on_start: Callable[[], Non
             # -P: a folder named `search` or `staging` where the user stands must not hide our packages.
             [sys.executable, "-P", "-m", *commands[name]],
             pass_fds=[listener.fileno()] if name == "web server" else [],
-            # Requests run side by side, so threads inside each matrix product would only compete.
-            env={"OPENBLAS_NUM_THREADS": "1", **os.environ} if name == "web server" else None,
+            env={**ENVIRONMENTS[name], **os.environ},
             stdin=subprocess.DEVNULL,
             start_new_session=True,
         )

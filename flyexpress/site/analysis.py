@@ -1,20 +1,25 @@
-"""A photograph that is not in the catalog, taken as far as a search query. Needs no database."""
+"""A photograph that is not in the catalog: its stage, stain, terms and query. Needs no database."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from flyexpress.anatomy.annotator import Annotator, Description
+from flyexpress.anatomy.services import named_probabilities
+from flyexpress.anatomy.versions import ANATOMY
 from flyexpress.catalog.importers.manifests import parse_flip
-from flyexpress.catalog.moments import fine_stage_name, substage_name
+from flyexpress.catalog.moments import Span, fine_stage_name, own_spans, substage_name
 from flyexpress.catalog.photographs import Field
-from flyexpress.catalog.stages import parse_stage
-from flyexpress.errors import InputError
+from flyexpress.catalog.stages import View, parse_stage
 from flyexpress.imaging.frames import Flip, Frame, turn
 from flyexpress.imaging.stain import Stain, Threshold, extract_stain
-from search.queries import Query
+from search.options import parse_choice
+from search.queries import Query, Source
 from staging.obstacles import assess_embryos, obstacle
 from staging.stager import Assessment, Hint, Stager
+
+SURELY_LATERAL = 0.9  # below this probability a photograph is compared with every view
 
 
 @dataclass(frozen=True)
@@ -34,11 +39,20 @@ class Specimen:
         embryo = found.choose(number)[number]
         return cls(embryo.frame, embryo.framed, embryo.problem, found.photo.fluorescent, **corrections)
 
+    @property
+    def obstacle(self) -> str:
+        return obstacle(self.problem, self.fluorescent)
+
 
 @dataclass(frozen=True)
 class Analysis:
     specimen: Specimen
     staging: Assessment
+    get_annotator: Callable[[], Annotator]  # called only if terms or the default search are wanted
+
+    @cached_property
+    def annotator(self) -> Annotator:
+        return self.get_annotator()
 
     @cached_property
     def upright(self) -> Frame:
@@ -61,19 +75,42 @@ class Analysis:
         return "given" if self.specimen.stage else "predicted" if self.staging.stage else None
 
     @property
+    def spans(self) -> tuple[Span, ...]:
+        return own_spans(self.staging.stage, None if self.specimen.stage else self.staging.runner_up)
+
+    @property
+    def stages(self) -> tuple[int, ...]:
+        return tuple(span.stages[0] for span in self.spans)
+
+    @cached_property
+    def description(self) -> Description:
+        return self.annotator.describe([self.upright], [self.stain], [self.stages])[0]
+
+    @property
+    def probabilities(self) -> dict[str, float]:
+        return {} if self.specimen.obstacle else named_probabilities(self.annotator, self.description)
+
+    @property
     def query(self) -> Query:
-        given = self.specimen.stage is not None
-        return Query.of_upload(self.stain, self.staging, stage_given=given, problem=self.specimen.problem)
+        source = Source(
+            lambda: self.upright,
+            lambda: self.stain,
+            lambda: (self.annotator.version, self.description.vector),
+        )
+        view = View.LATERAL if self.staging.lateral_probability >= SURELY_LATERAL else ""
+        return Query(self.stain.masks, self.spans, view, source, problem=self.specimen.problem)
 
 
-def analyse(stager: Stager, specimens: Sequence[Specimen]) -> list[Analysis]:
+def analyse(
+    stager: Stager, specimens: Sequence[Specimen], get_annotator: Callable[[], Annotator] = ANATOMY.active
+) -> list[Analysis]:
     assessments = assess_embryos(
         stager,
         [specimen.frame for specimen in specimens],
         [Hint(flip=specimen.flip, stage=specimen.stage, framed=specimen.framed) for specimen in specimens],
-        [obstacle(specimen.problem, specimen.fluorescent) for specimen in specimens],
+        [specimen.obstacle for specimen in specimens],
     )
-    return [Analysis(*pair) for pair in zip(specimens, assessments, strict=True)]
+    return [Analysis(*pair, get_annotator) for pair in zip(specimens, assessments, strict=True)]
 
 
 def parse_corrections(given: Mapping[str, Any]) -> dict[str, Any]:
@@ -81,10 +118,8 @@ def parse_corrections(given: Mapping[str, Any]) -> dict[str, Any]:
     flip, stage, threshold = (
         str(given.get(name) or "").strip() for name in ("flip", "own_stage", "threshold")
     )
-    if threshold.lower() not in ("", *Threshold):
-        raise InputError(f'threshold "{threshold}" is not one of {", ".join(Threshold)}')
     return {
         "flip": parse_flip(flip) if flip else None,
         "stage": parse_stage(stage) if stage else None,
-        "threshold": Threshold(threshold.lower() or Threshold.NORMAL),
+        "threshold": parse_choice("threshold", threshold or Threshold.NORMAL, Threshold),
     }

@@ -8,7 +8,7 @@ from flyexpress.catalog.reports import Progress, Report, no_progress
 from flyexpress.catalog.stages import StageRange
 from flyexpress.catalog.storage import encode_frame
 from staging.simulation import simulate
-from staging.versions import load_stager
+from staging.versions import STAGING
 
 COLLECTION = "Simulated embryos"
 SIZE = 360
@@ -33,6 +33,6 @@ def build_demo(count: int = SIZE, progress: Progress = no_progress) -> None:
                 "credit": "Simulated stain, painted on averages of BDGP's embryos",
             },
         )
-        for number, embryo in enumerate(simulate(load_stager(), count), 1)
+        for number, embryo in enumerate(simulate(STAGING.shipped, count), 1)
     ]
     import_entries(entries, collection=collection, report=Report(), progress=progress)

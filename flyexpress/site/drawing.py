@@ -6,15 +6,17 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image as Pillow
 
 from flyexpress.catalog.photographs import Field
 from flyexpress.catalog.stages import STAGES
 from flyexpress.imaging.frames import FRAME_SIZE, Frame
-from flyexpress.imaging.pictures import preview
+from flyexpress.imaging.pictures import pattern_picture, preview
 from staging.stager import Stager
 
 REGION_COLOUR = (230, 97, 1)  # orange: never mistaken for stain, and safe for colour-blind readers
+OVERLAY_COLOURS = {"only the query": "#e69f00", "only the hit": "#56b4e9", "shared": "#1b1f3b"}
 
 
 def encode(picture: Pillow.Image, form: str) -> bytes:
@@ -60,14 +62,25 @@ def stage_pictures(stager: Stager) -> list[dict[str, Any]]:
     """Each stage's reference embryo, plain and with the regions that the group lasso weighs."""
     pictures = []
     for stage, reference, weights in zip(STAGES, stager.references, stager.region_weights, strict=True):
-        plain = frame_picture(reference).convert("RGB")
-        opacity = Pillow.fromarray(np.uint8(230 * weights / max(weights.max(), 1e-12)))
-        regions = Pillow.composite(
-            Pillow.new("RGB", FRAME_SIZE, REGION_COLOUR),
-            plain,
-            opacity.resize(FRAME_SIZE, Pillow.Resampling.NEAREST),
-        )
+        plain = frame_picture(reference)
+        regions = _tinted(plain, weights / max(weights.max(), 1e-12), Pillow.Resampling.NEAREST)
         pictures.append(
             {"stage": stage, "reference": data_url(plain, "jpeg"), "regions": data_url(regions, "jpeg")}
         )
     return pictures
+
+
+def overlay_picture(frame: Frame, query: NDArray[np.bool_], hit: NDArray[np.bool_]) -> Pillow.Image:
+    """Two middle masks on the hit's silhouette."""
+    return pattern_picture(frame, np.stack([query, hit, query & hit]), tuple(OVERLAY_COLOURS.values()))
+
+
+def evidence_picture(frame: Frame, evidence: NDArray[np.floating]) -> Pillow.Image:
+    return _tinted(frame_picture(frame).convert("L"), evidence, Pillow.Resampling.BICUBIC)
+
+
+def _tinted(
+    picture: Pillow.Image, strength: NDArray[np.floating], resample: Pillow.Resampling
+) -> Pillow.Image:
+    opacity = Pillow.fromarray((220 * strength).astype(np.uint8)).resize(FRAME_SIZE, resample)
+    return Pillow.composite(Pillow.new("RGB", FRAME_SIZE, REGION_COLOUR), picture.convert("RGB"), opacity)

@@ -6,11 +6,12 @@ from django.urls import reverse
 
 
 class Upload(models.Model):
-    """A visitor's photograph. It joins no collection, shows in one browser alone, and soon expires."""
+    """A visitor's photograph. It joins no collection, is theirs alone unless they share it, and expires."""
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4)
     visitor = models.CharField(max_length=64, db_index=True)
     created = models.DateTimeField(auto_now_add=True)
+    shared = models.BooleanField(default=False, help_text="Its owner lets anyone with the link see it.")
     name = models.CharField(max_length=255)
     original = models.FileField(blank=True, help_text="Kept only when there is another plane to choose.")
     sketch = models.JSONField()

@@ -21,7 +21,7 @@ from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame
 from flyexpress.runtime.database import exclusive
 
-ANALYZE_FROM = 1000  # new images; after this many the planner needs fresh statistics
+ANALYZE_FROM = 1000  # new images; after this many, scans need fresh statistics and a fresh visibility map
 
 Key = tuple[str, int, int]  # within a collection, an image is its file's hash, its embryo and its plane
 
@@ -124,7 +124,7 @@ class _Import:
             progress(done, len(entries))
         if self.report.counts["images added"] >= ANALYZE_FROM and not self.dry_run:
             with connection.cursor() as cursor:
-                cursor.execute("ANALYZE")
+                cursor.execute("ANALYZE" if connection.in_atomic_block else "VACUUM (ANALYZE, SKIP_LOCKED)")
 
     def _already_stored(self, entry: Entry, hash_or_link: str) -> _Prepared | None:
         if entry.embryo == "all":

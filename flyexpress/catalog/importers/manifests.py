@@ -56,6 +56,7 @@ VALUES: dict[str, tuple[str, Callable[[str], Any]]] = {
     "flip": ("curated_flip", parse_flip),
     "threshold": ("threshold", str.lower),
     **{name: (name, str) for name in ("genotype", "assay", "probe", "source", "link", "credit")},
+    **{name: (name, lambda text: sorted(parse_terms(text))) for name in ("accepted_terms", "rejected_terms")},
     **{name: (name, _parse_yes) for name in ("reviewed", "simulated")},
 }
 COLUMNS: dict[str, tuple[str, ...]] = {

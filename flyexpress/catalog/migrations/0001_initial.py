@@ -296,6 +296,22 @@ class Migration(migrations.Migration):
                 ("credit", models.CharField(blank=True, max_length=500)),
                 ("simulated", models.BooleanField(default=False, help_text="Marked so wherever it shows.")),
                 (
+                    "accepted_terms",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(),
+                        blank=True,
+                        default=list,
+                        help_text="Of the predicted ones.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "rejected_terms",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(), blank=True, default=list, size=None
+                    ),
+                ),
+                (
                     "metadata",
                     models.JSONField(blank=True, default=dict, help_text="The manifest's other columns."),
                 ),
@@ -365,6 +381,7 @@ class Migration(migrations.Migration):
                                 ("flip", "Uncertain flip"),
                                 ("stage", "Low confidence"),
                                 ("gene", "Unresolved gene"),
+                                ("terms", "Predicted terms"),
                             ],
                             max_length=12,
                         ),
@@ -471,6 +488,29 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ["-pk"],
+            },
+        ),
+        migrations.CreateModel(
+            name="ModelVersion",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("kind", models.CharField(max_length=20)),
+                ("version", models.CharField(max_length=16)),
+                ("file", models.FileField(upload_to="")),
+                ("card", models.JSONField()),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                ("activated", models.DateTimeField(blank=True, null=True)),
+            ],
+            options={
+                "ordering": ["-pk"],
+                "constraints": [
+                    models.UniqueConstraint(fields=("kind", "version"), name="one_row_for_a_version")
+                ],
             },
         ),
         migrations.CreateModel(
@@ -687,6 +727,14 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="image",
             index=models.Index(fields=["stage"], name="image_stage"),
+        ),
+        migrations.AddIndex(
+            model_name="image",
+            index=models.Index(
+                fields=["first_moment", "last_moment", "view", "collection"],
+                include=("stage_score", "id"),
+                name="image_moments",
+            ),
         ),
         migrations.AddConstraint(
             model_name="image",

@@ -3,6 +3,7 @@ from flyexpress.catalog.models.genes import Gene, GeneLabel, GeneName
 from flyexpress.catalog.models.images import Change, Doubt, File, Image
 from flyexpress.catalog.models.jobs import Job
 from flyexpress.catalog.models.terms import Annotation, Term, TermLink
+from flyexpress.catalog.models.versions import ModelVersion
 
 __all__ = [
     "Annotation",
@@ -15,6 +16,7 @@ __all__ = [
     "GeneName",
     "Image",
     "Job",
+    "ModelVersion",
     "Term",
     "TermLink",
 ]

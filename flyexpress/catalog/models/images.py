@@ -3,7 +3,7 @@ from typing import Self
 from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
-from django.db.models import Exists, F, OuterRef, Prefetch, Q, Value
+from django.db.models import Case, Exists, F, OuterRef, Prefetch, Q, Value, When
 from django.db.models.functions import Coalesce
 from django.urls import reverse
 from django.utils import timezone
@@ -18,6 +18,14 @@ RANGE_CHOICES = [(name.value, name.value) for name in StageRange]
 VIEW_CHOICES = [(view.value, view.value) for view in View]
 FLIP_CHOICES = [("none", "none"), ("ap", "left to right"), ("dv", "top to bottom"), ("ap_dv", "both")]
 THRESHOLD_CHOICES = [("low", "low"), ("normal", "normal"), ("high", "high")]
+# The range whose annotations describe an image; `Image.range_in_force` says the same in Python.
+RANGE_IN_FORCE = Case(
+    When(~Q(stage_range=""), then="stage_range"),
+    *(When(stage__in=list(name.stages), then=Value(name.value)) for name in StageRange),
+    default=Value(""),
+)
+WILD_TYPE = r"^(wild[ _-]?type|wt|\+|oregon[ -]?r|canton[ -]?s)$"
+RNA_IN_SITU = r"^(m?rna[ _-]?)?(in[ _-]?situ( hybridi[sz]ation)?|f?ish)$"
 
 
 class Doubt(models.TextChoices):
@@ -28,6 +36,7 @@ class Doubt(models.TextChoices):
     FLIP = "flip", "Uncertain flip"
     STAGE = "stage", "Low confidence"
     GENE = "gene", "Unresolved gene"
+    TERMS = "terms", "Predicted terms"
 
 
 class File(models.Model):
@@ -48,6 +57,13 @@ class ImageQuerySet(models.QuerySet["Image"]):
         if sees_everything(viewer):
             return self
         return self.filter(collection__in=Collection.objects.visible_to(viewer))
+
+    def wild_type_rna(self) -> Self:
+        """What maps, term training and gene summaries use. The defaults come first, as they match quickly."""
+        return self.filter(
+            Q(genotype="wild type") | Q(genotype__iregex=WILD_TYPE),
+            Q(assay="RNA in situ") | Q(assay__iregex=RNA_IN_SITU),
+        )
 
     def of_genes(self, genes: list[Gene]) -> Self:
         return self.filter(
@@ -107,6 +123,10 @@ class Image(models.Model):
     link = models.URLField(max_length=500, blank=True, db_index=True)
     credit = models.CharField(max_length=500, blank=True)
     simulated = models.BooleanField(default=False, help_text="Marked so wherever it shows.")
+    accepted_terms = ArrayField(
+        models.CharField(), default=list, blank=True, help_text="Of the predicted ones."
+    )
+    rejected_terms = ArrayField(models.CharField(), default=list, blank=True)
     metadata = models.JSONField(default=dict, blank=True, help_text="The manifest's other columns.")
     reviewed = models.BooleanField(default=False, help_text="Takes the image out of the review queue.")
     revision = models.PositiveIntegerField(default=0, help_text="Counts the changes to curated values.")
@@ -127,6 +147,11 @@ class Image(models.Model):
         indexes = [
             models.Index(name="review_order", fields=["-urgency", "id"], condition=Q(reviewed=False)),
             models.Index(name="image_stage", fields=["stage"]),
+            models.Index(
+                name="image_moments",
+                fields=["first_moment", "last_moment", "view", "collection"],
+                include=["stage_score", "id"],
+            ),
         ]
         constraints = [
             models.UniqueConstraint(
@@ -159,7 +184,7 @@ class Image(models.Model):
 
     def picture_url(self, kind: str) -> str:
         """The address changes with the picture, so a browser may keep what it has fetched."""
-        return f"{reverse('picture', args=[self.pk, kind])}?v={self.revision}{self.flip}"
+        return f"/images/{self.pk}/{kind}?v={self.revision}{self.flip}"  # `reverse` is slow for 100 hits
 
     @property
     def frame_url(self) -> str:
@@ -177,6 +202,10 @@ class Image(models.Model):
     def term_range(self) -> str:
         """The range whose annotations describe this image: the curated one, or that of its curated stage."""
         return self.stage_range or (StageRange.of(self.curated_stage) if self.curated_stage else "")
+
+    @property
+    def range_in_force(self) -> str:
+        return self.stage_range or (StageRange.of(self.stage) if self.stage else "")
 
     @property
     def span(self) -> Span | None:

@@ -2,9 +2,9 @@ from typing import Any
 
 import django_filters
 from django.contrib.auth.models import User
-from django.http import StreamingHttpResponse
+from django.http import HttpResponse, StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import status
 from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
 
+from flyexpress.anatomy.services import Selection, possible_stages, predicted_terms
 from flyexpress.catalog import exports, genes
 from flyexpress.catalog.batches import submit_batch
 from flyexpress.catalog.corrections import correct_image
@@ -21,17 +22,22 @@ from flyexpress.catalog.models import Image
 from flyexpress.catalog.models.images import RANGE_CHOICES, VIEW_CHOICES, ImageQuerySet
 from flyexpress.catalog.moments import parse_span
 from flyexpress.errors import InputError
-from flyexpress.site.api.search import OptionsSerializer
+from flyexpress.site.api.parameters import OptionsSerializer, SelectionSerializer
+from flyexpress.site.api.search import search_reply
 from flyexpress.site.api.serializers import (
     ChangeSerializer,
     ImageDetailSerializer,
     ImageSerializer,
     JobSerializer,
+    PredictedTermsSerializer,
+    ProfilesSerializer,
     ResultsSerializer,
 )
 from flyexpress.site.api.writes import CorrectionSerializer, NewImagesSerializer
-from search.queries import ANY, Options, Query
-from search.services import similar_images
+from flyexpress.site.profiles import profile_values
+from flyexpress.site.searching import evidence_for
+from search.options import ANY, parse_switch
+from search.queries import Query
 
 
 class ImageFilter(django_filters.FilterSet):
@@ -65,7 +71,9 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
     lookup_value_regex = "[0-9]+"
 
     def get_queryset(self) -> Any:
-        images = Image.objects.visible_to(self.request.user).with_genes().order_by("pk")
+        images = Image.objects.visible_to(self.request.user).order_by("pk")
+        if self.action in ("list", "retrieve", "partial_update"):
+            images = images.with_genes()
         return images.select_related("prediction", "pattern") if self.detail else images
 
     def filter_queryset(self, queryset: Any) -> Any:
@@ -106,13 +114,40 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
 
     @extend_schema(parameters=[OptionsSerializer], responses=ResultsSerializer)
     @action(detail=True)
-    def similar(self, request: Request, pk: str) -> Response:
+    def similar(self, request: Request, pk: str) -> HttpResponse:
         """The nearest patterns to this image's."""
-        options = Options.parse(request.query_params)
-        results = similar_images(
-            query=Query.of_image(self.get_object()), options=options, viewer=request.user
+        return search_reply(request, Query.of_image(self.get_object()), request.query_params)
+
+    @extend_schema(responses=ProfilesSerializer)
+    @action(detail=True)
+    def profiles(self, request: Request, pk: str) -> Response:
+        """Its masks, blobs, eigen-profiles and wavelet profile, with their versions."""
+        return Response(profile_values(self.get_object()))
+
+    @extend_schema(
+        parameters=[SelectionSerializer, OpenApiParameter("evidence", bool)],
+        responses=PredictedTermsSerializer,
+    )
+    @action(detail=True, url_path="predicted-terms")
+    def predicted_terms(self, request: Request, pk: str) -> Response:
+        """The anatomy that the model sees stained, most probable first."""
+        image = self.get_object()
+        selection = Selection.parse(request.query_params, request.user)
+        found = [
+            vars(one)
+            for one in predicted_terms(image.term_prediction.probabilities, selection, request.user, image)
+        ]
+        if parse_switch("evidence", request.query_params.get("evidence")):
+            maps = evidence_for(
+                [one["name"] for one in found], Query.of_image(image).source, possible_stages(image)
+            )
+            found = [
+                one | {"evidence": maps[one["name"]].round(2).tolist()} if one["name"] in maps else one
+                for one in found
+            ]
+        return Response(
+            PredictedTermsSerializer({"version": image.term_prediction.version, "results": found}).data
         )
-        return Response(ResultsSerializer(results, context={"request": request}).data)
 
     @extend_schema(responses=ChangeSerializer(many=True), filters=False)
     @action(detail=True, permission_classes=[IsAuthenticated])

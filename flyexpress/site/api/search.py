@@ -1,58 +1,73 @@
-"""Search by an uploaded photograph. Nothing of it is stored."""
+"""Searches whose query comes with the request. Nothing of it is stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+from django.http import HttpResponse
+from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
-from rest_framework.parsers import MultiPartParser
+from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from flyexpress.anatomy.services import Selection, predicted_terms
+from flyexpress.catalog import genes, terms
+from flyexpress.catalog.models import Gene
 from flyexpress.catalog.photographs import Field, check_size
+from flyexpress.catalog.stages import parse_stage
 from flyexpress.errors import InputError
 from flyexpress.site.analysis import Analysis, Specimen, analyse, parse_corrections
-from flyexpress.site.api.serializers import ResultsSerializer
-from search.queries import DEFAULT_LIMIT, MAX_LIMIT, Options
+from flyexpress.site.api.parameters import (
+    FiltersSerializer,
+    PaintingSerializer,
+    PhotographSerializer,
+    StepSerializer,
+)
+from flyexpress.site.api.serializers import (
+    EnrichedSerializer,
+    PredictedTermSerializer,
+    ResultsSerializer,
+    SuggestionsSerializer,
+    TimelineSerializer,
+)
+from flyexpress.site.searching import exported, reshaped
+from search.across_time import Step, genes_across_time
+from search.enrichment import enriched_terms
+from search.options import Options, parse_choice, parse_switch
+from search.queries import Query
 from search.services import similar_images
-from staging.versions import active_stager
+from staging.versions import STAGING
 
 
-def _text(help_text: str) -> serializers.CharField:
-    return serializers.CharField(required=False, allow_blank=True, help_text=help_text)
-
-
-class OptionsSerializer(serializers.Serializer[Any]):
-    """Documents the options. `Options.parse` reads them, for pages and commands too."""
-
-    stage = _text("`7`, `10E`, `10E-a`, a span such as `9-11`, `any`, or `auto`: the query's own.")
-    view = _text("`lateral`, `dorsal`, `ventral` or `any`. By default the query's own.")
-    method = _text("`best` or `overlap`.")
-    limit = serializers.IntegerField(
-        required=False, help_text=f"1 to {MAX_LIMIT}; {DEFAULT_LIMIT} by default."
-    )
-    all_images = serializers.BooleanField(required=False, help_text="Do not stop at one hit for each gene.")
-
-
-class PhotographSerializer(OptionsSerializer):
-    image = serializers.FileField()
-    embryo = serializers.IntegerField(min_value=1, default=1, help_text="1 is the central one.")
-    plane = serializers.IntegerField(min_value=1, required=False, help_text="A page or channel, from 1.")
-    flip = _text("`none`, `ap`, `dv` or `ap_dv`, in place of the automatic choice.")
-    own_stage = _text("The embryo's stage, in place of the predicted one.")
-    threshold = _text("`low`, `normal` or `high`.")
+def search_reply(request: Request, query: Query, given: Mapping[str, Any], **beside: Any) -> HttpResponse:
+    results = similar_images(query=reshaped(query, given), options=Options.parse(given), viewer=request.user)
+    if download := exported(results, given):
+        return download
+    reply = {**beside, **ResultsSerializer(results, context={"request": request}).data}
+    if parse_switch("enriched", given.get("enriched")):
+        found = enriched_terms([hit.image.pk for hit in results.hits], request.user)
+        reply["enriched_terms"] = EnrichedSerializer(found, many=True).data
+    return Response(reply)
 
 
 @dataclass(frozen=True)
-class _Query:
+class _Photograph:
     name: str
     found: Field
     analysis: Analysis
+    predicted_terms: list[Any]
+
+    @property
+    def embryos(self) -> int:
+        return len(self.found.embryos)
 
 
-class QuerySerializer(serializers.Serializer[_Query]):
+class QuerySerializer(serializers.Serializer[_Photograph]):
     name = serializers.CharField()
     stage = serializers.IntegerField(source="analysis.staging.stage", allow_null=True)
     stage_source = serializers.CharField(source="analysis.stage_source", allow_null=True)
@@ -66,37 +81,87 @@ class QuerySerializer(serializers.Serializer[_Query]):
     flip = serializers.CharField(source="analysis.staging.flip")
     reason = serializers.CharField(source="analysis.staging.reason", help_text="Why there is no stage.")
     expression = serializers.CharField(source="analysis.stain.expression")
-    embryos = serializers.SerializerMethodField(help_text="How many the photograph holds.")
+    predicted_terms = PredictedTermSerializer(many=True)
+    embryos = serializers.IntegerField(help_text="How many the photograph holds.")
     plane = serializers.IntegerField(source="found.plane")
     planes = serializers.ListField(source="found.photo.planes", child=serializers.CharField())
 
-    def get_embryos(self, query: _Query) -> int:
-        return len(query.found.embryos)
-
 
 class PhotographResultsSerializer(ResultsSerializer):
-    query = QuerySerializer(required=False)
+    query = QuerySerializer()
 
 
-class SearchView(APIView):
+class _OpenView(APIView):
     permission_classes = [AllowAny]
+
+    def checked(self, serializer: type[serializers.Serializer[Any]]) -> dict[str, Any]:
+        """The body's fields, over those of the query string."""
+        body = self.request.data
+        if not isinstance(body, Mapping):
+            raise InputError("the body must be a JSON object")
+        form = serializer(data=self.request.query_params.dict() | {name: body[name] for name in body})
+        form.is_valid(raise_exception=True)
+        return form.validated_data
+
+
+class SearchView(_OpenView):
     parser_classes = [MultiPartParser]
 
     @extend_schema(request=PhotographSerializer, responses=PhotographResultsSerializer)
-    def post(self, request: Request) -> Response:
-        """Stage a photograph and find the nearest patterns. Options may also go in the query string."""
-        given = request.query_params.dict() | request.data.dict()  # type: ignore[attr-defined]
-        form = PhotographSerializer(data=given)
-        form.is_valid(raise_exception=True)
-        options, corrections = Options.parse(form.validated_data), parse_corrections(given)
-        file = form.validated_data["image"]
+    def post(self, request: Request) -> HttpResponse:
+        """Stage a photograph, predict its terms and find the nearest patterns."""
+        given = self.checked(PhotographSerializer)
+        corrections, selection = parse_corrections(given), Selection.parse(given, request.user)
+        file = given["image"]
         try:
             check_size(file.size)
-            found = Field.of(file.read(), form.validated_data.get("plane"))
-            specimen = Specimen.of(found, form.validated_data["embryo"], **corrections)
+            found = Field.of(file.read(), given.get("plane"))
+            specimen = Specimen.of(found, given["embryo"], **corrections)
         except InputError as error:
             raise InputError(f"{file.name}: {error}") from error
-        (analysis,) = analyse(active_stager(), [specimen])
-        results = similar_images(query=analysis.query, options=options, viewer=request.user)
-        query = QuerySerializer(_Query(file.name, found, analysis)).data
-        return Response({"query": query, **ResultsSerializer(results, context={"request": request}).data})
+        (analysis,) = analyse(STAGING.active(), [specimen])
+        predicted = predicted_terms(analysis.probabilities, selection, request.user)
+        query = QuerySerializer(_Photograph(file.name, found, analysis, predicted)).data
+        return search_reply(request, analysis.query, given, query=query)
+
+
+class PaintedSearchView(_OpenView):
+    parser_classes = [JSONParser]
+
+    @extend_schema(request=PaintingSerializer, responses=ResultsSerializer)
+    def post(self, request: Request) -> HttpResponse:
+        """Find the patterns nearest to a drawing."""
+        given = self.checked(PaintingSerializer)
+        painted = np.array(given["paint"], bool)
+        avoid = np.array(given["avoid"], bool) if "avoid" in given else np.zeros_like(painted)
+        return search_reply(
+            request, Query.of_painting(painted, avoid, stage=parse_stage(given["own_stage"])), given
+        )
+
+
+class AcrossTimeView(_OpenView):
+    @extend_schema(parameters=[FiltersSerializer, StepSerializer], responses=TimelineSerializer)
+    def get(self, request: Request, id: int) -> Response:
+        """The genes that match this one in several stages or ranges."""
+        gene = get_object_or_404(Gene.objects.visible_to(request.user), pk=id)
+        step = parse_choice("step", request.query_params.get("step", ""), Step)
+        timeline = genes_across_time(
+            gene=gene, step=step, options=Options.parse(request.query_params), viewer=request.user
+        )
+        return Response(TimelineSerializer(timeline, context={"request": request}).data)
+
+
+class _TypedSerializer(serializers.Serializer[Any]):
+    q = serializers.CharField(max_length=300, help_text="The beginning of a gene's name, or words of a term.")
+
+
+class SuggestView(_OpenView):
+    @extend_schema(parameters=[_TypedSerializer], responses=SuggestionsSerializer)
+    def get(self, request: Request) -> Response:
+        """Genes and terms for a name that is being typed."""
+        text = self.checked(_TypedSerializer)["q"]
+        found = {
+            "genes": [match.gene for match in genes.suggest(text, request.user)],
+            "terms": terms.find_terms(text, request.user),
+        }
+        return Response(SuggestionsSerializer(found).data)

@@ -64,12 +64,12 @@ class ImageDetailSerializer(ImageSerializer):
         fields = [
             *ImageSerializer.Meta.fields,
             *("prediction", "expression", "terms", "threshold", "fluorescent", "problem"),
-            *("source", "link", "credit", "metadata", "reviewed"),
+            *("source", "link", "credit", "metadata", "reviewed", "accepted_terms", "rejected_terms"),
         ]
 
     def get_terms(self, image: Image) -> list[str]:
         found = terms.terms_by_range(image.genes, self.context["request"].user)
-        return [term.name for term in found.get(image.term_range, [])]
+        return [term.name for term in found.get(image.range_in_force, [])]
 
 
 class HitSerializer(serializers.Serializer[Hit]):
@@ -83,16 +83,29 @@ class HitSerializer(serializers.Serializer[Hit]):
     stage_score = serializers.FloatField(source="image.stage_score", allow_null=True)
     stage_range = serializers.CharField(source="image.stage_range")
     view = serializers.CharField(source="image.view")
-    similarity = serializers.FloatField(help_text="The Jaccard index, from 0 to 1.")
+    similarity = serializers.FloatField(help_text="From 0 to 1.")
     simulated = serializers.BooleanField(source="image.simulated")
     frame = AddressField(source="image.frame_url")
     pattern = AddressField(source="image.pattern_url")
 
 
+class EnrichedSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(source="term.pk")
+    name = serializers.CharField(source="term.name")
+    count = serializers.IntegerField()
+    of = serializers.IntegerField(help_text="The hits that have any anatomy term.")
+    expected = serializers.FloatField()
+    false_discovery_rate = serializers.FloatField()
+
+
 class ResultsSerializer(serializers.Serializer[Any]):
     stage_filter = serializers.CharField(help_text="The stages that were searched.")
     view_filter = serializers.CharField()
-    searched = serializers.IntegerField(help_text="How many images were compared.")
+    method = serializers.CharField(
+        help_text="A painting, a region and a complement are compared by `overlap`."
+    )
+    searched = serializers.IntegerField(allow_null=True, help_text="How many images were compared.")
+    enriched_terms = EnrichedSerializer(many=True, required=False)
     message = serializers.CharField()
     results = HitSerializer(many=True, source="hits")
 
@@ -112,3 +125,68 @@ class JobSerializer(serializers.ModelSerializer[Job]):
     class Meta:
         model = Job
         fields = ["id", "name", "url", "state", "done", "total", "report", "error", "created", "finished"]
+
+
+class PredictedTermSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(source="term.pk", allow_null=True)
+    name = serializers.CharField()
+    probability = serializers.FloatField()
+    verdict = serializers.CharField(help_text="A curator's: `accepted`, `rejected` or empty.")
+
+
+class EvidentTermSerializer(PredictedTermSerializer):
+    evidence = serializers.ListField(
+        child=serializers.ListField(child=serializers.FloatField()),
+        required=False,
+        help_text="32 rows of 80.",
+    )
+
+
+class PredictedTermsSerializer(serializers.Serializer[Any]):
+    version = serializers.CharField()
+    results = EvidentTermSerializer(many=True)
+
+
+def _numbers(**options: Any) -> serializers.ListField:
+    return serializers.ListField(child=serializers.FloatField(), **options)
+
+
+class ProfilesSerializer(serializers.Serializer[Any]):
+    stain_version = serializers.IntegerField()
+    masks = serializers.ListField(help_text="Faint, middle and strong, each 32 rows of 80.")
+    blob_version = serializers.IntegerField()
+    blobs = serializers.ListField(child=serializers.DictField(child=serializers.FloatField()))
+    weighted_blobs = serializers.ListField(child=serializers.DictField(child=serializers.FloatField()))
+    eigen_version = serializers.CharField()
+    eigen_basis = serializers.CharField(help_text="The stage range whose basis was used, or `all`.")
+    pattern_eigen = _numbers()
+    image_eigen = _numbers()
+    wavelet = _numbers(help_text="The 8×20 approximation band, of unit length.")
+
+
+class MomentSerializer(serializers.Serializer[Any]):
+    stages = serializers.CharField(source="span")
+    image = serializers.IntegerField(source="image.pk")
+
+
+class FollowerSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField(source="gene.pk")
+    name = serializers.CharField(source="gene.symbol")
+    score = serializers.FloatField()
+    hits = serializers.ListField(child=HitSerializer(allow_null=True), help_text="One for each moment.")
+
+
+class TimelineSerializer(serializers.Serializer[Any]):
+    message = serializers.CharField()
+    moments = MomentSerializer(many=True)
+    results = FollowerSerializer(many=True, source="followers")
+
+
+class TermNameSerializer(serializers.Serializer[Any]):
+    id = serializers.IntegerField()
+    name = serializers.CharField()
+
+
+class SuggestionsSerializer(serializers.Serializer[Any]):
+    genes = GeneNameSerializer(many=True)
+    terms = TermNameSerializer(many=True)

@@ -7,7 +7,7 @@ from rest_framework.routers import SimpleRouter
 from flyexpress.site.api.images import ImageViewSet
 from flyexpress.site.api.jobs import JobViewSet
 from flyexpress.site.api.reference import GeneViewSet, TermViewSet
-from flyexpress.site.api.search import SearchView
+from flyexpress.site.api.search import AcrossTimeView, PaintedSearchView, SearchView, SuggestView
 
 router = SimpleRouter()
 router.register("images", ImageViewSet, "api-image")
@@ -21,5 +21,8 @@ urlpatterns = [
     path("", csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(swagger), name="api-docs"),
     path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
     path("search/", SearchView.as_view(), name="api-search"),
+    path("search/painted/", PaintedSearchView.as_view()),
+    path("genes/<int:id>/across-time/", AcrossTimeView.as_view()),
+    path("suggestions/", SuggestView.as_view()),
     *router.urls,
 ]

@@ -61,6 +61,8 @@ class CorrectionSerializer(CellsSerializer):
 
     genes = serializers.ListField(child=serializers.CharField(), required=False, max_length=100)
     terms = serializers.ListField(child=serializers.CharField(), required=False, max_length=500)
+    accepted_terms = serializers.ListField(child=serializers.CharField(), required=False, max_length=500)
+    rejected_terms = serializers.ListField(child=serializers.CharField(), required=False, max_length=500)
     embryo = serializers.IntegerField(min_value=1, max_value=9999, required=False)
     plane = serializers.IntegerField(min_value=1, max_value=9999, required=False)
     reviewed = serializers.BooleanField(required=False)
@@ -73,8 +75,8 @@ class CorrectionSerializer(CellsSerializer):
         edit = {name: given.pop(name) for name in ("embryo", "plane", "reviewed") if name in given}
         if "genes" in given:
             edit["genes"] = sorted(map(list, parse_genes("|".join(given["genes"]))))
-        if "terms" in given:
-            edit["terms"] = sorted(parse_terms("|".join(given["terms"])))
+        for name in given.keys() & {"terms", "accepted_terms", "rejected_terms"}:
+            edit[name] = sorted(parse_terms("|".join(given.pop(name))))
         for column, (field, _) in VALUES.items():
             if column in given:
                 parsed = parse_values({column: given[column] or ""})

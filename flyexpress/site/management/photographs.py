@@ -7,6 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from flyexpress.anatomy.annotator import Annotator
+from flyexpress.anatomy.versions import ANATOMY
 from flyexpress.catalog.photographs import Choice, Field, files_in, is_photograph, printable, read_file
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.threads import batches, in_threads
@@ -55,6 +57,7 @@ def analyse_files(
     all_embryos: bool,
     plane: int | None,
     corrections: dict[str, Any],
+    get_annotator: Callable[[], Annotator] = ANATOMY.active,
     extra: Callable[[Field, Embryo], Any] = lambda found, embryo: None,
 ) -> Iterator[Outcome]:
     """Each embryo of each readable file. `extra` keeps what else is needed of its large photograph."""
@@ -78,6 +81,6 @@ def analyse_files(
             for remark in result[0]:
                 report.note(printable(str(path)), remark)
             ready += [(path, *embryo) for embryo in result[1]]
-        analyses = analyse(stager, [specimen for _, _, specimen, _ in ready]) if ready else []
+        analyses = analyse(stager, [specimen for _, _, specimen, _ in ready], get_annotator) if ready else []
         for (path, number, _, kept), analysis in zip(ready, analyses, strict=True):
             yield Outcome(path, number, analysis, kept)

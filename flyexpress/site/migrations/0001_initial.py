@@ -16,6 +16,12 @@ class Migration(migrations.Migration):
                 ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
                 ("visitor", models.CharField(db_index=True, max_length=64)),
                 ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "shared",
+                    models.BooleanField(
+                        default=False, help_text="Its owner lets anyone with the link see it."
+                    ),
+                ),
                 ("name", models.CharField(max_length=255)),
                 (
                     "original",

@@ -3,7 +3,9 @@ from typing import Any
 from django import template
 
 from flyexpress.catalog import stages
+from flyexpress.catalog.models import Image
 from flyexpress.imaging.pictures import MASK_COLOURS
+from flyexpress.site.drawing import OVERLAY_COLOURS
 
 register = template.Library()
 
@@ -43,5 +45,15 @@ def bars(staging: Any) -> list[dict[str, Any]]:
 
 
 @register.simple_tag
-def mask_legend() -> list[tuple[str, str]]:
-    return list(zip(("faint", "middle", "strong"), MASK_COLOURS, strict=True))
+def colours(of: str) -> list[tuple[str, str]]:
+    """The legend of the `masks` or of an `overlay`."""
+    return list(
+        OVERLAY_COLOURS.items()
+        if of == "overlay"
+        else zip(("faint", "middle", "strong"), MASK_COLOURS, strict=True)
+    )
+
+
+@register.filter
+def picture(image: Image, kind: str) -> str:
+    return image.picture_url(kind)

@@ -8,10 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
+from flyexpress.anatomy.services import genes_predicted_in
 from flyexpress.catalog import genes, terms
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Gene, GeneLabel, Image, Job, Term
-from flyexpress.catalog.moments import PER_STAGE
 from flyexpress.catalog.stages import StageRange
 
 LATEST_IMAGES = 12
@@ -77,7 +77,7 @@ def find(request: HttpRequest) -> HttpResponse:
 
 def _range_of(image: Image) -> str:
     """The range that the image's place in developmental order falls in."""
-    return StageRange.of(image.first_moment // PER_STAGE) if image.first_moment else ""
+    return image.span.stage_range if image.span else ""
 
 
 @require_safe
@@ -107,6 +107,9 @@ def term(request: HttpRequest, pk: int) -> HttpResponse:
     visible = Term.objects.visible_to(request.user)
     shown = get_object_or_404(visible, pk=pk)
     expressed = terms.genes_expressed_in(shown, request.user)
+    predicted = list(
+        genes_predicted_in(shown, request.user).exclude(pk__in=expressed).values_list("pk", "symbol")
+    )
     context = {
         "term": shown,
         "parts": terms.parts(shown)
@@ -116,5 +119,7 @@ def term(request: HttpRequest, pk: int) -> HttpResponse:
         .distinct()
         .order_by("name"),
         "page": Paginator(expressed, GENES_A_PAGE).get_page(request.GET.get("page")),
+        "predicted": predicted[:GENES_A_PAGE],
+        "predicted_count": len(predicted),
     }
     return render(request, "site/term.html", context)

@@ -8,34 +8,36 @@ from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_safe
 
 from flyexpress.catalog import storage, terms
+from flyexpress.catalog.examples import upright_frame
 from flyexpress.catalog.models import Collection, Image
 from flyexpress.catalog.photographs import Field
-from flyexpress.imaging.frames import Flip, turn
+from flyexpress.errors import InputError
 from flyexpress.imaging.pictures import pattern_picture
-from flyexpress.site.drawing import encode, frame_picture, sketch
-from flyexpress.site.views.results import results_context
-from search.bits import to_masks
+from flyexpress.site.drawing import encode, frame_picture, overlay_picture, sketch
+from flyexpress.site.profiles import PROFILE_PICTURES
+from flyexpress.site.views.results import render_with_results
+from flyexpress.site.views.terms import image_terms_context
+from search.bits import to_masks, unpack_mask
 from search.queries import Query
 
+DERIVED = ("prediction", "pattern", "term_prediction")
 kept_by_the_browser = cache_control(private=True, max_age=24 * 3600)
 
 
 @require_safe
 def image(request: HttpRequest, pk: int) -> HttpResponse:
-    images = Image.objects.visible_to(request.user).with_genes().select_related("prediction", "pattern")
-    shown = get_object_or_404(images, pk=pk)
-    context = results_context(
-        request,
-        Query.of_image(shown),
-        stage=shown.stage,
-        substage=shown.substage,
-        fine_stage=shown.fine_stage,
+    shown = get_object_or_404(
+        Image.objects.visible_to(request.user).with_genes().select_related(*DERIVED), pk=pk
     )
-    context |= {
+    query = Query.of_image(shown)
+    context = {
         "image": shown,
-        "terms": terms.terms_by_range(shown.genes, request.user).get(shown.term_range, []),
+        "terms": terms.terms_by_range(shown.genes, request.user).get(shown.range_in_force, []),
+        "frame_url": shown.frame_url,
+        "profiles": {kind: caption for kind, (caption, _) in PROFILE_PICTURES.items()},
+        **image_terms_context(request, shown, query),
     }
-    return render(request, "site/image.html", context, status=400 if "filter_error" in context else 200)
+    return render_with_results(request, "site/image.html", context, query, (shown.substage, shown.fine_stage))
 
 
 def _visible(request: HttpRequest, pk: int, *related: str) -> Image:
@@ -51,11 +53,24 @@ def _visible(request: HttpRequest, pk: int, *related: str) -> Image:
 @require_safe
 @kept_by_the_browser
 def picture(request: HttpRequest, pk: int, kind: str) -> HttpResponse:
-    shown = _visible(request, pk, *(["pattern"] if kind == "pattern" else []))
-    frame = turn(storage.read_frame(shown.frame.name), Flip(shown.flip or Flip.NONE))
+    shown = _visible(request, pk, *([] if kind == "frame" else ["pattern"]))
+    frame = upright_frame(shown)
+    if kind == "frame":
+        return HttpResponse(encode(frame_picture(frame), "jpeg"), "image/jpeg")
     if kind == "pattern":
-        return HttpResponse(encode(pattern_picture(frame, to_masks(shown.pattern.masks)), "png"), "image/png")
-    return HttpResponse(encode(frame_picture(frame), "jpeg"), "image/jpeg")
+        drawn = pattern_picture(frame, to_masks(shown.pattern.masks))
+    elif kind == "overlay":
+        try:
+            drawn = overlay_picture(
+                frame, unpack_mask("on", request.GET.get("on", "")), to_masks(shown.pattern.masks)[1]
+            )
+        except InputError as error:
+            raise Http404 from error
+    elif kind in PROFILE_PICTURES:
+        drawn = PROFILE_PICTURES[kind][1](shown, frame)
+    else:
+        raise Http404
+    return HttpResponse(encode(drawn, "png"), "image/png")
 
 
 @require_safe

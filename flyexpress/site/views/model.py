@@ -1,22 +1,24 @@
-"""The page about the staging model."""
+"""The page about the trained models."""
 
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
+from flyexpress.anatomy.versions import ANATOMY
 from flyexpress.catalog.models.collections import sees_everything
 from flyexpress.site.drawing import stage_pictures
-from staging.versions import active_stager, active_version, load_stager
+from staging.versions import STAGING
 
 
 @require_safe
 def model(request: HttpRequest) -> HttpResponse:
-    # A pool trained here holds averages and counts of images that may be private.
-    withheld = active_version() is not None and not sees_everything(request.user)
-    stager = load_stager() if withheld else active_stager()
+    # A model trained here holds averages and counts of images that may be private.
+    families = (STAGING, ANATOMY)
+    withheld = not sees_everything(request.user) and any(family.active_version() for family in families)
+    stager, annotator = (family.shipped if withheld else family.active() for family in families)
     context = {
         "stager": stager,
-        "card": stager.card,
+        "annotator": annotator,
         "pictures": stage_pictures(stager),
         "withheld": withheld,
     }

@@ -14,6 +14,7 @@ from django.utils.http import urlencode
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
+from flyexpress.anatomy.services import verdict_edit
 from flyexpress.catalog import genes
 from flyexpress.catalog.corrections import correct_image
 from flyexpress.catalog.models import Doubt, Gene, GeneLabel, Image
@@ -22,7 +23,10 @@ from flyexpress.catalog.stages import View
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Flip
 from flyexpress.site.drawing import stage_pictures
-from staging.versions import active_stager
+from flyexpress.site.views.images import DERIVED
+from flyexpress.site.views.terms import image_terms_context
+from search.queries import Query
+from staging.versions import STAGING
 
 curators_only = permission_required(["catalog.view_image", "catalog.change_image"])
 
@@ -44,6 +48,8 @@ class Decision(forms.Form):
     gene = forms.RegexField(
         r"^[0-9]{1,18}:[0-9]{1,18}$", required=False
     )  # a label, and the gene chosen for it
+    accept_term = forms.CharField(required=False, max_length=200)
+    reject_term = forms.CharField(required=False, max_length=200)
     verdict = forms.ChoiceField(choices=[("accept", "accept"), ("dismiss", "dismiss")], required=False)
 
 
@@ -64,7 +70,7 @@ def queue(request: HttpRequest) -> HttpResponse:
             Q(urgency__lt=place["urgency"]) | Q(urgency=place["urgency"], pk__gt=place["after"])
         )
     pk = place.get("image") or ahead.values_list("pk", flat=True).first()
-    image = Image.objects.with_genes().select_related("prediction", "pattern").filter(pk=pk).first()
+    image = Image.objects.with_genes().select_related(*DERIVED).filter(pk=pk).first()
     context: dict[str, Any] = {
         "image": image,
         "waiting": waiting.count(),
@@ -77,7 +83,8 @@ def queue(request: HttpRequest) -> HttpResponse:
         context |= {
             "reasons": [Doubt(doubt).label for doubt in image.doubts] + [Doubt.GENE.label] * bool(labels),
             "names": [(label, genes.explain(label)) for label in labels],
-            "pictures": stage_pictures(active_stager()),
+            **image_terms_context(request, image, Query.of_image(image)),
+            "pictures": stage_pictures(STAGING.active()),
             "flip_ap": flip.then(Flip.AP),
             "flip_dv": flip.then(Flip.DV),
             "views": zip(View, "ldb", strict=True),
@@ -103,7 +110,8 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
             )
         else:
             correct_image(pk, _edit(image, chosen), user=request.user, revision=chosen["revision"])
-        if chosen["verdict"]:
+        finished = place.get("doubt") == Doubt.TERMS and not Image.objects.in_doubt(Doubt.TERMS).filter(pk=pk)
+        if chosen["verdict"] or finished:
             del place["image"]
     except InputError as error:
         messages.error(request, str(error))
@@ -116,4 +124,6 @@ def _edit(image: Image, chosen: dict[str, Any]) -> dict[str, Any]:
         return {"reviewed": True, **{name: value for name, value in confirmed.items() if value}}
     if chosen["verdict"] == "dismiss":
         return {"reviewed": True}
+    if term := chosen["accept_term"] or chosen["reject_term"]:
+        return verdict_edit(image, term, accepted=bool(chosen["accept_term"]))
     return {f"curated_{name}": chosen[name] for name in ("flip", "view") if chosen[name]}

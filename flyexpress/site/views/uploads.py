@@ -20,8 +20,9 @@ from flyexpress.site.analysis import Specimen, analyse, parse_corrections
 from flyexpress.site.drawing import data_url, frame_picture
 from flyexpress.site.models import Upload
 from flyexpress.site.views.catalog import home
-from flyexpress.site.views.results import results_context
-from staging.versions import active_stager
+from flyexpress.site.views.results import render_with_results
+from flyexpress.site.views.terms import terms_context
+from staging.versions import STAGING
 
 
 @require_POST
@@ -51,12 +52,17 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
 @cache_control(private=True, no_cache=True)
 def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
     shown = _own(request, pk).first()
+    if shown is None and request.method != "POST":
+        shown = uploads.live_uploads().filter(pk=pk, shared=True).first()
     if shown is None:
         message = (
             "This upload has been deleted, or was made in another browser. Drop the photograph in again."
         )
         return render(request, "site/message.html", {"message": message}, status=404)
     try:
+        if "share" in request.POST:
+            _own(request, pk).update(shared=request.POST["share"] == "yes")
+            return redirect(request.get_full_path())
         if request.method == "POST":
             uploads.choose_plane(
                 shown, _choice("plane", request.POST.get("plane"), len(shown.sketch["planes"]))
@@ -83,11 +89,11 @@ def _show(request: HttpRequest, shown: Upload) -> HttpResponse:
         shown.sketch["fluorescent"],
         **parse_corrections(request.GET),
     )
-    (found,) = analyse(active_stager(), [specimen])
-    context = results_context(
-        request, found.query, stage=found.staging.stage, substage=found.substage, fine_stage=found.fine_stage
-    )
-    context |= {
+    (found,) = analyse(STAGING.active(), [specimen])
+    query = found.query
+    context = {
+        **terms_context(request, found.probabilities, query.source, found.stages),
+        "own": shown.visitor == request.session.get("visitor"),
         "upload": shown,
         "sketch": shown.sketch,
         "chosen": number,
@@ -98,4 +104,6 @@ def _show(request: HttpRequest, shown: Upload) -> HttpResponse:
         "flip_dv": found.staging.flip.then(Flip.DV),
         "thresholds": list(Threshold),
     }
-    return render(request, "site/upload.html", context, status=400 if "filter_error" in context else 200)
+    return render_with_results(
+        request, "site/upload.html", context, query, (found.substage, found.fine_stage)
+    )

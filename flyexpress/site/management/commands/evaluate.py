@@ -1,11 +1,12 @@
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from django_typer.management import command, initialize
+from django_typer.management import command
 
+from flyexpress.anatomy import versions as anatomy
 from flyexpress.catalog.reports import Report
-from flyexpress.errors import InputError
 from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE
 from flyexpress.site.management.console import (
     Format,
@@ -16,15 +17,14 @@ from flyexpress.site.management.console import (
     progress_bar,
     say,
 )
-from flyexpress.site.management.labels import FullSize, Manifest, Partitions, read_labels
+from flyexpress.site.management.labels import FullSize, Manifest, Partitions, check_writable, read_labels
+from staging import versions as staging
+
+COLUMNS = ["section", "measure", "value"]
 
 
 class Command(ProductCommand):
     help = "Measure a model by fold: trained on the other folds, and judged on images that it never saw."
-
-    @initialize()
-    def models(self) -> None:
-        """Keeps `staging` a subcommand while it is the only one."""
 
     @command()
     def staging(
@@ -41,16 +41,38 @@ class Command(ProductCommand):
         """Accuracy by stage, algorithm and training ratio, with flips, calibration and confusions."""
         from staging.evaluation import evaluate
 
-        if picture.is_dir() or not picture.parent.is_dir():
-            raise InputError(f"{picture} cannot be written: name a file in a folder that exists")
+        check_writable(picture)
         report = Report()
-        examples, _, _ = read_labels(manifest, report)
+        examples = staging.to_examples(read_labels(manifest, staging.curated_labels, report).images)
         with progress_bar("Training by fold") as progress:
             size = FRAME_SIZE if full_size else SMALL_SIZE
             measured = evaluate(
                 examples, size=size, partitions=partitions, folds=fold or None, progress=progress
             )
-        print_rows(measured.rows(), ["section", "measure", "value"], form)
+        print_rows(measured.rows(), COLUMNS, form)
         picture.write_bytes(measured.confusion_png())
         say(f"The confusion matrix is in {picture}")
         finish(report)
+
+    @command()
+    def anatomy(self, manifest: Manifest = None, form: FormatOption = Format.TABLE) -> None:
+        """Predicted terms, our way and the paper's."""
+        from flyexpress.anatomy.evaluation import evaluate
+
+        _on_terms(evaluate, manifest, form)
+
+    @command()
+    def search(self, manifest: Manifest = None, form: FormatOption = Format.TABLE) -> None:
+        """Every search method's nDCG@10."""
+        from search.evaluation import evaluate
+
+        _on_terms(evaluate, manifest, form)
+
+
+def _on_terms(evaluate: Callable[..., Any], manifest: Path | None, form: Format) -> None:
+    report = Report()
+    examples = anatomy.to_examples(read_labels(manifest, anatomy.curated_labels, report).images)
+    with progress_bar("Training by fold") as progress:
+        measured = evaluate(examples, progress=progress)
+    print_rows(measured.rows(), COLUMNS, form)
+    finish(report)

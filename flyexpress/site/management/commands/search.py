@@ -12,7 +12,6 @@ from flyexpress.site.management.console import (
     ProductCommand,
     finish,
     print_rows,
-    rounded,
     say,
     stage_cell,
 )
@@ -24,23 +23,10 @@ from flyexpress.site.management.photographs import (
     analyse_files,
     list_files,
 )
-from search.queries import AUTO, DEFAULT_LIMIT, Method, Options
+from flyexpress.site.searching import HIT_COLUMNS, hit_row
+from search.options import AUTO, DEFAULT_LIMIT, Level, Method, Options
 from search.services import similar_images
-from staging.versions import active_stager
-
-COLUMNS = [
-    "query",
-    "rank",
-    "name",
-    "gene",
-    "stage",
-    "similarity",
-    "substage",
-    "stage_source",
-    "view",
-    "id",
-    "simulated",
-]
+from staging.versions import STAGING
 
 
 class Command(ProductCommand):
@@ -51,11 +37,15 @@ class Command(ProductCommand):
         files: Files,
         stage: Annotated[str, typer.Option(help="7, 10E, 10E-a, a span such as 9-11, any or auto.")] = AUTO,
         view: Annotated[str, typer.Option(help="lateral, dorsal, ventral, any or auto.")] = AUTO,
-        method: Annotated[str, typer.Option(help=f"{' or '.join(Method)}.")] = Method.BEST.value,
+        method: Annotated[str, typer.Option(help=f"{', '.join(Method)}.")] = Method.BEST.value,
+        mask: Annotated[str, typer.Option(help=f"For overlap: {', '.join(Level)}.")] = Level.ALL.value,
         limit: Annotated[int, typer.Option(help="Hits for each photograph.")] = DEFAULT_LIMIT,
         all_images: Annotated[
             bool, typer.Option("--all-images", help="Do not stop at one hit per gene.")
         ] = False,
+        collection: Annotated[str, typer.Option(help="Only this collection.")] = "",
+        term: Annotated[str, typer.Option(help="Only genes curated with this term.")] = "",
+        genes: Annotated[str, typer.Option(help="Only these genes, separated by commas.")] = "",
         flip: FlipOption = "",
         threshold: Annotated[
             str, typer.Option(help="low takes in fainter stain; high only strong.")
@@ -64,15 +54,13 @@ class Command(ProductCommand):
         plane: Plane = None,
         form: FormatOption = Format.TABLE,
     ) -> None:
-        options = Options.parse(
-            {"stage": stage, "view": view, "method": method, "limit": limit, "all_images": all_images}
-        )
-        corrections = parse_corrections({"flip": flip, "threshold": threshold})
+        given = dict(locals())
+        options, corrections = Options.parse(given), parse_corrections(given)
         prepare_database()
         report = Report()
         outcomes = analyse_files(
             list_files(files, report),
-            active_stager(),
+            STAGING.active(),
             report,
             all_embryos=all_embryos,
             plane=plane,
@@ -83,17 +71,13 @@ class Command(ProductCommand):
             for outcome in outcomes:
                 results = similar_images(query=outcome.analysis.query, options=options, viewer=None)
                 scope = f"stage {results.stage_filter}, view {results.view_filter}"
-                say(f"{outcome.file}: {results.message or f'searched {results.searched:,} images: {scope}'}")
+                searched = (
+                    "" if results.searched is None else f"searched {results.searched:,} images: {scope}."
+                )
+                say(f"{outcome.file}: {searched} {results.message}".rstrip())
                 for rank, hit in enumerate(results.hits, 1):
-                    yield {
-                        **{name: getattr(hit.image, name) for name in ("name", *COLUMNS[6:])},
-                        "query": outcome.file,
-                        "embryo": outcome.number,
-                        "rank": rank,
-                        "gene": hit.gene and hit.gene.symbol,
-                        "stage": stage_cell(hit.image.stage, form),
-                        "similarity": rounded(hit.similarity),
-                    }
+                    query = {"query": outcome.file, "embryo": outcome.number}
+                    yield hit_row(rank, hit) | query | {"stage": stage_cell(hit.image.stage, form)}
 
-        print_rows(rows(), COLUMNS + ["embryo"] * all_embryos, form)
+        print_rows(rows(), ["query", *HIT_COLUMNS, *["embryo"] * all_embryos], form)
         finish(report)

@@ -21,7 +21,7 @@ from flyexpress.site.management.photographs import (
     analyse_files,
     list_files,
 )
-from staging.versions import load_stager
+from staging.versions import STAGING
 
 TILES_A_SHEET = 60
 
@@ -52,7 +52,7 @@ class Command(ProductCommand):
         tiles: list[Tile] = []
         for outcome in analyse_files(
             paths,
-            load_stager(),
+            STAGING.shipped,
             report,
             all_embryos=all_embryos,
             plane=plane,

@@ -1,24 +1,39 @@
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
-from django_typer.management import command, initialize
+from django_typer.management import command
 
+from flyexpress.anatomy import versions as anatomy
+from flyexpress.catalog.examples import Labels
 from flyexpress.catalog.pipeline import refresh_now
 from flyexpress.catalog.reports import Report
+from flyexpress.catalog.versions import Family, Trained
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
 from flyexpress.site.management.console import ProductCommand, finish, progress_bar, say
-from flyexpress.site.management.labels import FullSize, Manifest, Partitions, read_labels
-from staging import versions
+from flyexpress.site.management.labels import (
+    FullSize,
+    Manifest,
+    Partitions,
+    check_writable,
+    manifest_labels,
+    read_labels,
+)
+from search import versions as eigen
+from staging import versions as staging
+
+Data = Annotated[str, typer.Option(help="What the images are, for the model's card.")]
+Credit = Annotated[str, typer.Option(help="Who made and labelled them, for the model's card.")]
+Out = Annotated[Path | None, typer.Option(help="Write a file in place of a version of this site.")]
+Activate = Annotated[
+    bool, typer.Option("--activate", help="Use it at once, and bring the images up to date.")
+]
 
 
 class Command(ProductCommand):
-    help = "Train a model. An interrupted run continues when you start it again."
-
-    @initialize()
-    def models(self) -> None:
-        """Keeps `staging` a subcommand while it is the only one."""
+    help = "Train a model, from a manifest or from this site's images."
 
     @command()
     def staging(
@@ -26,45 +41,81 @@ class Command(ProductCommand):
         manifest: Manifest = None,
         full_size: FullSize = False,
         partitions: Partitions = 30,
-        data: Annotated[str, typer.Option(help="What the images are, for the model's card.")] = "",
-        credit: Annotated[str, typer.Option(help="Who made and labelled them, for the model's card.")] = "",
-        out: Annotated[
-            Path | None, typer.Option(help="Write a file in place of a version of this site.")
-        ] = None,
-        activate: Annotated[
-            bool, typer.Option("--activate", help="Use it at once, and restage the images.")
-        ] = False,
+        data: Data = "",
+        credit: Credit = "",
+        out: Out = None,
+        activate: Activate = False,
     ) -> None:
-        """Train the pool that gives stages."""
-        if out and activate:
-            raise InputError("--out writes a file and leaves the site alone, so it cannot go with --activate")
-        if out and (out.is_dir() or not out.parent.is_dir()):
-            raise InputError(f"{out} cannot be written: name a file in a folder that exists")
-        report = Report()
-        examples, origin, authors = read_labels(manifest, report)
-        for problem in report.problems:
-            say(f"Leaving out {problem}")
+        """The pool that gives stages. An interrupted run continues when you start it again."""
+        report = _begin(out, activate)
+        labels = _credited(read_labels(manifest, staging.curated_labels, report), data, credit)
         with progress_bar("Training") as progress:
-            stager = versions.train_pool(
-                examples,
-                full_size=full_size,
-                partitions=partitions,
-                data=data or origin,
-                credit=credit or authors,
-                progress=progress,
-            )
-        for measure, figure in stager.card["figures"].items():
-            say(f"{measure}: {figure}")
-        if out:
-            stager.save(out)
-            say(f"Wrote version {stager.version} to {out}")
-        else:
-            prepare_database()
-            version = versions.add_version(stager)
-            if activate:
-                versions.activate(version)
-                with progress_bar("Restaging") as progress:
-                    refresh_now(progress)
-            say(f"Version {version} is {'in use' if activate else 'stored. Activate it in admin'}.")
-        report.counts["images learned from"] = len(examples)
-        finish(report)
+            model = staging.train_pool(labels, full_size=full_size, partitions=partitions, progress=progress)
+        _keep(staging.STAGING, model, out, activate, report)
+
+    @command()
+    def anatomy(
+        self,
+        manifest: Manifest = None,
+        data: Data = "",
+        credit: Credit = "",
+        out: Out = None,
+        activate: Activate = False,
+    ) -> None:
+        """The model that predicts terms, and describes images for the default search."""
+        report = _begin(out, activate)
+        labels = _credited(read_labels(manifest, anatomy.curated_labels, report), data, credit)
+        with progress_bar("Training") as progress:
+            model = anatomy.train_annotator(labels, progress=progress)
+        _keep(anatomy.ANATOMY, model, out, activate, report)
+
+    @command()
+    def eigen(
+        self,
+        manifest: Manifest = None,
+        data: Data = "",
+        credit: Credit = "",
+        out: Out = None,
+        activate: Activate = False,
+    ) -> None:
+        """The bases of the eigen-profiles. They need no labels."""
+        report = _begin(out, activate)
+        with progress_bar("Fitting") as progress:
+            if manifest:
+                model = eigen.fit_to_labels(
+                    _credited(manifest_labels(manifest, report), data, credit), progress=progress
+                )
+            else:
+                prepare_database()
+                model = eigen.fit_to_site(data=data, credit=credit, progress=progress)
+        _keep(eigen.EIGEN, model, out, activate, report)
+
+
+def _begin(out: Path | None, activate: bool) -> Report:
+    if out and activate:
+        raise InputError("--out writes a file and leaves the site alone, so it cannot go with --activate")
+    if out:
+        check_writable(out)
+    return Report()
+
+
+def _credited(labels: Labels, data: str, credit: str) -> Labels:
+    return replace(labels, data=data or labels.data, credit=credit or labels.credit)
+
+
+def _keep(family: Family[Any], model: Trained, out: Path | None, activate: bool, report: Report) -> None:
+    for measure, figure in model.card["figures"].items():
+        say(f"{measure}: {figure}")
+    if out:
+        model.save(out)
+        say(f"Wrote version {model.version} to {out}")
+    else:
+        prepare_database()
+        version = family.add(model)
+        if activate:
+            family.activate(version)
+            with progress_bar("Updating images") as progress:
+                refresh_now(progress)
+        say(f"Version {version} is {'in use' if activate else 'stored. Activate it in admin'}.")
+    report.counts["images learned from"] = model.card["images"]
+    finish(report)
