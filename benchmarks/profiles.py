@@ -97,7 +97,7 @@ def blob_speed(stains: Sequence[Stain]) -> None:
     print(f"Blob similarity to {len(candidates):,} candidates: {cost:.1f} ms")
 
 
-def log_likelihood(blobs: Blobs, points: NDArray[np.float64]) -> float:
+def log_likelihood(blobs: Blobs, points: NDArray[np.floating]) -> float:
     densities = sum(
         area * multivariate_normal((x, y), [[xx, xy], [xy, yy]]).pdf(points)
         for x, y, xx, xy, yy, area, _ in blobs
@@ -108,10 +108,10 @@ def log_likelihood(blobs: Blobs, points: NDArray[np.float64]) -> float:
 def against_scikit_learn(stains: Sequence[Stain]) -> None:
     """Each faint mask is one even region, so that both fit the very same points."""
 
-    def told(points: NDArray[np.float64], blobs: Blobs) -> GaussianMixture:
+    def told(points: NDArray[np.floating], blobs: Blobs) -> GaussianMixture:
         return GaussianMixture(len(blobs), random_state=0).fit(points)
 
-    def choosing(points: NDArray[np.float64]) -> GaussianMixture:
+    def choosing(points: NDArray[np.floating]) -> GaussianMixture:
         sizes = range(1, min(ONE_REGION.most, len(points)) + 1)
         fits = (GaussianMixture(size, random_state=0).fit(points) for size in sizes)
         return min(fits, key=lambda mixture: mixture.bic(points))

@@ -10,7 +10,7 @@ from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE
 from flyexpress.imaging.stain import Stain
 from search.mixtures import LEAST_MASS, Floats, Mixture, Recipe, fit_mixtures
 
-BLOB_VERSION = 2
+BLOB_VERSION = 2  # raise it when the same stain would give other blobs
 # Lengths are in pixels of the 320×128 frame, from its top left corner. Intensity runs from 0 to 1.
 BLOB_FIELDS = ("x", "y", "var_x", "cov_xy", "var_y", "area", "intensity")
 
@@ -30,6 +30,7 @@ LEAST_EXPONENT = -30.0  # the product of two overlaps must not fall to a slow su
 
 Blobs = NDArray[np.float32]  # (k, BLOB_FIELDS), the most stain first
 
+_X, _Y, _VAR_X, _COV_XY, _VAR_Y, _AREA, _INTENSITY = range(len(BLOB_FIELDS))
 _WIDTH, _HEIGHT = SMALL_SIZE
 _SCALE = FRAME_SIZE[0] // _WIDTH
 _GREYS = np.arange(256, dtype=np.float32)
@@ -77,7 +78,7 @@ def _regions(greys: NDArray[np.uint8], stained: NDArray[np.bool_]) -> tuple[list
     """
     counts = np.array([np.bincount(row, minlength=256) for row in greys], np.float32).reshape(-1, 256)
     counts[:, 0] = 0  # the surround, and tissue with no stain at all
-    mixtures = fit_mixtures(_GREYS[:, None], counts, counts, INTENSITIES)
+    mixtures = fit_mixtures(_GREYS[:, None], counts, np.zeros_like(counts), INTENSITIES)
     sources, regions = [], []
     for row, mixture in enumerate(mixtures):
         levels = _levels(mixture).take(greys[row])
@@ -103,15 +104,14 @@ def _levels(mixture: Mixture) -> NDArray[np.intp]:
 
 def _as_blobs(mixture: Mixture, weighted: bool) -> Blobs:
     pixels = mixture.masses / np.maximum(mixture.marks, 1 / 255) if weighted else mixture.masses
-    blobs = np.empty((len(pixels), len(BLOB_FIELDS)), np.float32)
-    blobs[:, :2] = mixture.means * _SCALE + (FRAME_SIZE[0] / 2, FRAME_SIZE[1] / 2)
-    blobs[:, 2:5] = mixture.covariances * _SCALE**2
-    blobs[:, 5], blobs[:, 6] = pixels * _SCALE**2, np.minimum(mixture.marks, 1)
+    centres = mixture.means * _SCALE + np.divide(FRAME_SIZE, 2)
+    columns = centres, mixture.covariances * _SCALE**2, pixels * _SCALE**2, np.minimum(mixture.marks, 1)
+    blobs = np.column_stack(columns).astype(np.float32)
     return blobs[pixels >= 0.5]  # EM can leave a component with no pixel
 
 
 def _amounts(blobs: Blobs) -> Floats:
-    return blobs[:, 5] * blobs[:, 6]
+    return blobs[:, _AREA] * blobs[:, _INTENSITY]
 
 
 def blob_similarity(query: Blobs, candidates: Sequence[Blobs]) -> Floats:
@@ -141,8 +141,9 @@ def blob_similarity(query: Blobs, candidates: Sequence[Blobs]) -> Floats:
 
 def _overlaps(first: Blobs, first_shares: Floats, second: Blobs, second_shares: Floats) -> Floats:
     """The integral of √(f·g) for every pair, where a blob's f is its share times its Gaussian density."""
-    one, other = first.T[:5, :, None], np.ascontiguousarray(second.T[:5, None])
-    (x, y), (xx, xy, yy) = one[:2] - other[:2], (one[2:] + other[2:]) / 2
+    one, other = first.T[:, :, None], np.ascontiguousarray(second.T[:, None])
+    x, y = (one[field] - other[field] for field in (_X, _Y))
+    xx, xy, yy = ((one[field] + other[field]) / 2 for field in (_VAR_X, _COV_XY, _VAR_Y))
     determinant = xx * yy - xy * xy
     distance = (yy * x * x - 2 * xy * x * y + xx * y * y) / determinant
     sizes = np.outer(first_shares * _spreads(first), second_shares * _spreads(second))
@@ -150,4 +151,4 @@ def _overlaps(first: Blobs, first_shares: Floats, second: Blobs, second_shares: 
 
 
 def _spreads(blobs: Blobs) -> Floats:
-    return np.sqrt(blobs[:, 2] * blobs[:, 4] - blobs[:, 3] ** 2)
+    return np.sqrt(blobs[:, _VAR_X] * blobs[:, _VAR_Y] - blobs[:, _COV_XY] ** 2)
