@@ -1,5 +1,6 @@
-"""Postgres's quick ways with many rows, where the ORM spends its time on one object or parameter each."""
+"""Quick and safe ways to write many rows, where the ORM spends its time on one object or parameter each."""
 
+import gc
 import zlib
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -34,6 +35,18 @@ def analyze(*changed: type[models.Model]) -> None:
     """Tell the planner of a large import now, and not when autovacuum next looks."""
     with connection.cursor() as cursor:
         cursor.execute(f"ANALYZE (SKIP_LOCKED) {', '.join(model._meta.db_table for model in changed)}")
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """An import keeps what it builds, so the search for cycles finds nothing, at a fifth of its time."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from flyexpress.catalog import genes, terms
-from flyexpress.catalog.bulk import analyze, sole_writer
+from flyexpress.catalog.bulk import analyze, collector_paused, sole_writer
 from flyexpress.catalog.importers import bdgp_tables, manifests
 from flyexpress.catalog.importers.entries import Spelling
 from flyexpress.catalog.importers.images import collection_named
@@ -32,6 +32,7 @@ class Statement(NamedTuple):
     terms: Sequence[str]
 
 
+@collector_paused()
 def import_annotations(
     data: bytes, name: str, *, collection: str = "", public: bool = False, dry_run: bool = False
 ) -> Report:

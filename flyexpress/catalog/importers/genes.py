@@ -7,7 +7,7 @@ that have no sequence. The two may come in either order, and later releases may 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
-from flyexpress.catalog.bulk import analyze, any_of, insert_new, sole_writer
+from flyexpress.catalog.bulk import analyze, any_of, collector_paused, insert_new, sole_writer
 from flyexpress.catalog.genes import refresh_labels
 from flyexpress.catalog.importers.gene_tables import GeneRow, read_gene_tables
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
@@ -29,6 +29,7 @@ _FORMER: dict[int, int] = {
 }
 
 
+@collector_paused()
 def import_genes(files: Sequence[tuple[str, bytes]], *, dry_run: bool = False) -> Report:
     """Load the named files in one transaction, and resolve the site's labels against them."""
     report = Report()

@@ -17,6 +17,7 @@ PART_OF = ("part_of", "BFO:0000050")
 _QUOTED = re.compile(r'"((?:[^"\\]|\\.)*)"')
 _COMMENT = re.compile(r"(?:^|\s)!.*")
 _MODIFIERS = re.compile(r"\s\{[^{}=]*=[^{}]*\}$")
+_ESCAPE = re.compile(r"\\(.)")
 _ESCAPES = {"n": " ", "t": " ", "W": " "}
 
 
@@ -66,7 +67,7 @@ def _blocks(text: str) -> Iterator[tuple[int, dict[str, list[str]]]]:
 
 
 def _unescape(text: str) -> str:
-    return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), text)
+    return _ESCAPE.sub(lambda match: _ESCAPES.get(match[1], match[1]), text) if "\\" in text else text
 
 
 def _stanza(where: str, tags: dict[str, list[str]]) -> Stanza:

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from flyexpress.catalog.bulk import analyze, any_of, insert_new, sole_writer
+from flyexpress.catalog.bulk import analyze, any_of, collector_paused, insert_new, sole_writer
 from flyexpress.catalog.importers.obo import Stanza, is_obo, read_obo
 from flyexpress.catalog.models import Term, TermLink
 from flyexpress.catalog.reports import Report
@@ -21,6 +21,7 @@ _LENT = ("name", "fbbt", "definition", "synonyms", "old_ids")  # what the ontolo
 Link = tuple[int, str, int]  # child, relation, parent
 
 
+@collector_paused()
 def import_ontology(files: Sequence[tuple[str, bytes]], *, dry_run: bool = False) -> Report:
     """Load the named files in one transaction. An ontology takes the place of the one before it."""
     report = Report()
