@@ -1,8 +1,5 @@
 """A trained anatomy model: frames in; term probabilities, their evidence and a search vector out."""
 
-import json
-import zipfile
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,41 +7,32 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.fft import dctn, idctn
+from scipy.special import expit
 
+from flyexpress.anatomy import modelfile
+from flyexpress.anatomy.embedding import VECTOR_SIZE
+from flyexpress.anatomy.evidence import locate
+from flyexpress.anatomy.features import with_constant
 from flyexpress.anatomy.labels import RANGES
+from flyexpress.anatomy.modelfile import Parameters
+from flyexpress.catalog.stages import STAGES
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame
 from flyexpress.imaging.stain import Expression, Stain
-from staging import modelfile
 from staging.calibration import softmax
 from staging.features import Floats
+from staging.modelfile import checksum
+
+__all__ = ["SHIPPED", "VECTOR_SIZE", "Annotator", "Description"]
 
 SHIPPED = Path(__file__).parent / "trained" / "anatomy.npz"
-VECTOR_SIZE = 128
-WAVES = (8, 16)
+BATCH = 256  # frames
 
 
 @dataclass(frozen=True)
 class Description:
-    probabilities: Floats  # (terms,)
+    probabilities: Floats  # (terms,); 0 for a term that does not exist at the stages, and with no stain
     vector: Floats  # (VECTOR_SIZE,), of unit length and from the pixels alone
-
-
-@dataclass(frozen=True)
-class Parameters:
-    terms: NDArray[np.str_]
-    weights: Floats  # (ranges, features + 1, terms)
-    exists: NDArray[np.bool_]  # (ranges, terms)
-    range_weights: Floats  # (features + 1, ranges)
-
-
-def waves(stains: Sequence[Stain]) -> Floats:
-    """The lowest spatial frequencies of each stain, and a constant."""
-    graded = np.stack([stain.graded for stain in stains]) / np.float32(255)
-    low = dctn(graded, axes=(1, 2), norm="ortho")[:, : WAVES[0], : WAVES[1]].reshape(len(stains), -1)
-    return np.pad(low, ((0, 0), (0, 1)), constant_values=100)
 
 
 class Annotator:
@@ -57,41 +45,63 @@ class Annotator:
 
     @classmethod
     def load(cls, source: Path | BinaryIO) -> "Annotator":
-        try:
-            with np.load(source) as file:
-                arrays = dict(file)
-            card = json.loads(str(arrays.pop("card")))
-            return cls(Parameters(**arrays), card)
-        except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile, zlib.error) as error:
-            raise InputError("the file is damaged, or is not an anatomy model") from error
+        return cls(*modelfile.read(source))
 
     def save(self, target: Path | BinaryIO) -> None:
-        arrays: dict[str, Any] = modelfile.flatten(self.parameters)
-        np.savez_compressed(target, card=json.dumps(self.card), **arrays)
+        modelfile.write(target, self.parameters, self.card)
 
     @cached_property
     def version(self) -> str:
-        return modelfile.checksum(self.parameters)
+        """A hash of the learned arrays. The card is no part of it."""
+        return checksum(self.parameters)
 
     def describe(
         self, frames: Sequence[Frame], stains: Sequence[Stain], stages: Sequence[tuple[int, ...]]
     ) -> list[Description]:
-        found = []
-        for _, stain, own in zip(frames, stains, stages, strict=True):
-            features = waves([stain])[0]
-            by_range = (features @ self.parameters.weights).clip(0.001, 0.999) * self.parameters.exists
-            probabilities = self._shares(features, own) @ by_range * (stain.expression is not Expression.NONE)
-            vector = features[:-1] + np.float32(1e-6)
-            found.append(Description(probabilities, vector / np.linalg.norm(vector)))
-        return found
+        """Describe upright frames, grey or RGB, of any size.
+
+        `stages` holds, for each, the stages that the embryo may be at, or none if that is unknown. Where
+        they span several ranges, each range counts by how much the frame looks like it.
+        """
+        if not len(frames) == len(stains) == len(stages):
+            raise ValueError(f"{len(stains)} stains and {len(stages)} stages for {len(frames)} frames")
+        batches = (slice(start, start + BATCH) for start in range(0, len(frames), BATCH))
+        return [each for part in batches for each in self._describe(frames[part], stains[part], stages[part])]
 
     def evidence(self, frame: Frame, stain: Stain, stages: tuple[int, ...], terms: Sequence[str]) -> Floats:
-        """(terms, 32, 80) from 0 to 1: where in this embryo each term's evidence lies."""
-        weights = np.tensordot(self._shares(waves([stain])[0], stages), self.parameters.weights, 1)
-        chosen = weights[:-1, [self.terms.index(term) for term in terms]].T.reshape(-1, *WAVES)
-        maps = idctn(chosen, s=stain.graded.shape, axes=(1, 2)).clip(0) * stain.graded
-        return maps / np.maximum(maps.max(axis=(1, 2), keepdims=True), np.float32(1e-9))
+        """(terms, 32, 80): where in this embryo each term's evidence lies, scaled to a peak of 1.
 
-    def _shares(self, features: Floats, stages: tuple[int, ...]) -> Floats:
-        allowed = [not stages or any(stage in each.stages for stage in stages) for each in RANGES]
-        return softmax(np.where(allowed, 8 * features @ self.parameters.range_weights, -np.inf)).astype("f4")
+        A map is all 0 if its term does not exist at the stages, or if no stain lies in its territory.
+        """
+        if unknown := [term for term in terms if term not in self.terms]:
+            raise InputError(f'the anatomy model does not know the term "{unknown[0]}"')
+        if not terms:
+            return np.zeros((0, *stain.graded.shape), np.float32)
+        learned, columns = self.parameters, [self.terms.index(term) for term in terms]
+        features = with_constant(learned.encoder.encode([frame]))
+        shares = self._range_shares(features, [stages]).T * learned.exists[:, columns]
+        shares /= np.maximum(shares.sum(axis=0), np.finfo(np.float32).tiny)
+        weights = np.einsum("rt,rft->ft", shares, learned.term_weights[:, :-1, columns])
+        territories = np.einsum("rt,rtyx->tyx", shares, learned.territories[:, columns])
+        return locate(frame, stain, territories, learned.encoder.contributions(frame, weights))
+
+    def _describe(
+        self, frames: Sequence[Frame], stains: Sequence[Stain], stages: Sequence[tuple[int, ...]]
+    ) -> list[Description]:
+        learned = self.parameters
+        features = with_constant(learned.encoder.encode(frames))
+        by_range = expit(features @ learned.term_weights) * learned.exists[:, None]
+        probabilities = np.einsum("ir,rit->it", self._range_shares(features, stages), by_range).clip(0, 1)
+        probabilities[[stain.expression is Expression.NONE for stain in stains]] = 0
+        vectors = learned.embedding.vectors(features, self._range_shares(features, [()]), stains)
+        return [Description(*each) for each in zip(probabilities, vectors, strict=True)]
+
+    def _range_shares(self, features: Floats, stages: Sequence[tuple[int, ...]]) -> Floats:
+        """(frames, ranges): the probability of each range, among those that hold one of the stages."""
+        if unknown := [stage for own in stages for stage in own if stage not in STAGES]:
+            raise ValueError(f"stage {unknown[0]} is not between {STAGES[0]} and {STAGES[-1]}")
+        possible = [
+            [not own or any(stage in each.stages for stage in own) for each in RANGES] for own in stages
+        ]
+        scores = np.where(possible, features @ self.parameters.range_weights, -np.inf)
+        return softmax(scores).astype(np.float32)

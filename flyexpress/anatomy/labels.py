@@ -10,6 +10,7 @@ from flyexpress.catalog.stages import StageRange, View
 from flyexpress.imaging.frames import Frame
 
 RANGES = list(StageRange)
+FEWEST_PER_TERM = 6  # images of one range that make a term exist there, as in Peng et al. 2007
 
 
 @dataclass(frozen=True)
