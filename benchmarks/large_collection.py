@@ -16,16 +16,16 @@ from benchmarks.product import setup
 
 setup()
 
-from django.core.management import call_command  # noqa: E402
-from django.db import connection, transaction  # noqa: E402
-from django.db.models import Model  # noqa: E402
+from django.core.management import call_command
+from django.db import connection, transaction
+from django.db.models import Model
 
-from flyexpress.anatomy.models import TermPrediction  # noqa: E402
-from flyexpress.catalog.importers.images import import_path  # noqa: E402
-from flyexpress.catalog.models import Annotation, File, Image  # noqa: E402
-from flyexpress.catalog.pipeline import images_changed  # noqa: E402
-from search.models import Pattern, Profile  # noqa: E402
-from staging.models import Prediction  # noqa: E402
+from flyexpress.anatomy.models import TermPrediction
+from flyexpress.catalog.importers.images import import_path
+from flyexpress.catalog.models import Annotation, File, Image
+from flyexpress.catalog.pipeline import images_changed
+from search.models import Pattern, Profile
+from staging.models import Prediction
 
 NOISE = 0.03
 
@@ -63,19 +63,36 @@ def multiply(count: int) -> None:
     extra = count - len(real)
     sources = real[random.integers(len(real), size=extra)]
     shifts = 80 * random.integers(-1, 2, extra) + random.integers(-3, 4, extra)
-    plan = [np.arange(extra) + first, *sources.T, random.choice(labels, extra), shifts, random.integers(4096, size=extra)]
+    plan = [
+        np.arange(extra) + first,
+        *sources.T,
+        random.choice(labels, extra),
+        shifts,
+        random.integers(4096, size=extra),
+    ]
     _fill("plan", "id int, image int, file int, label int, shift int, noise int", np.transpose(plan).tolist())
     noise = random.normal(0, NOISE, (4096, 160)).round(4).tolist()
     _fill("noise", "id int PRIMARY KEY, vector halfvec", enumerate(map(str, noise)))
 
     _copy(File, "id = plan.file", id="plan.id", sha256="md5(plan.id::text)")
-    _copy(Image, "id = plan.image", id="plan.id", file_id="plan.id", name="'copy' || plan.id || '.bmp'", simulated="true")
+    _copy(
+        Image,
+        "id = plan.image",
+        id="plan.id",
+        file_id="plan.id",
+        name="'copy' || plan.id || '.bmp'",
+        simulated="true",
+    )
     for model in (Prediction, TermPrediction, Profile):
         _copy(model, "image_id = plan.image", image_id="plan.id")
-    vectors = {name: _noisy(name, size) for name, size in (("description", 128), ("eigen", 64), ("wavelet", 160))}
+    vectors = {
+        name: _noisy(name, size) for name, size in (("description", 128), ("eigen", 64), ("wavelet", 160))
+    }
     _copy(Pattern, "image_id = plan.image", image_id="plan.id", masks="old.masks >> plan.shift", **vectors)
     with connection.cursor() as cursor:
-        cursor.execute(f"INSERT INTO {Image.labels.through._meta.db_table} (image_id, genelabel_id) SELECT id, label FROM plan")
+        cursor.execute(
+            f"INSERT INTO {Image.labels.through._meta.db_table} (image_id, genelabel_id) SELECT id, label FROM plan"
+        )
         for table in (File._meta.db_table, Image._meta.db_table):
             cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, first + extra])
     images_changed.send(Image, spans={image.span for image in Image.objects.filter(pk__lt=first)})

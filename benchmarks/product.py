@@ -1,8 +1,17 @@
 """What the benchmarks of the whole product share."""
 
 import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
 
 import django
+import httpx
+import numpy as np
+
+from tests.sites import served
 
 
 def setup() -> None:
@@ -14,3 +23,31 @@ def setup() -> None:
     from flyexpress.runtime.database import prepare_database
 
     prepare_database()
+
+
+@contextmanager
+def site() -> Iterator[tuple[httpx.Client, httpx.Client]]:
+    """A real `flyexpress serve` on that folder, with a visitor's client and a curator's."""
+    with served(Path(os.environ["FLYEXPRESS_HOME"])) as running:
+        visitor, curator = (
+            httpx.Client(base_url=running.url, follow_redirects=True, timeout=120, trust_env=False)
+            for _ in range(2)
+        )
+        with visitor, curator:
+            curator.get(running.link)
+            yield visitor, curator
+
+
+def milliseconds(call: Callable[[Any], object], inputs: Sequence[Any], warm: int = 8) -> tuple[float, float]:
+    """The median and the 95th percentile over the inputs, after some calls that warm each process."""
+    times = []
+    for given in [*inputs[-warm:], *inputs]:
+        start = time.perf_counter()
+        call(given)
+        times.append(1000 * (time.perf_counter() - start))
+    median, slow = np.percentile(times[-len(inputs) :], [50, 95])
+    return float(median), float(slow)
+
+
+def show(name: str, times: tuple[float, float]) -> None:
+    print(f"{name:<52} median {times[0]:7.1f} ms   95% {times[1]:7.1f} ms", flush=True)

@@ -1,24 +1,23 @@
 """Settings. What a user may change comes from the environment; see docs/server.md."""
 
+import os
 from pathlib import Path
 from typing import Any
 
-import environ
 from csp.constants import NONE, SELF
 from django.utils.functional import lazy
 from platformdirs import user_data_path
-from psycopg.conninfo import make_conninfo
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from flyexpress.runtime.home import secret_key
 from flyexpress.runtime.postgres import socket_folder
 
-env = environ.Env()
 PACKAGE = Path(__file__).resolve().parent
 ASSETS = PACKAGE / "assets" if (PACKAGE / "assets").is_dir() else PACKAGE.parent  # a wheel, or a checkout
 
 # The demo keeps to a folder and a database of its own, so simulated embryos never join real ones.
-FLYEXPRESS_DEMO = env.bool("FLYEXPRESS_DEMO", False)
-FLYEXPRESS_HOME = Path(env.str("FLYEXPRESS_HOME", "") or user_data_path("flyexpress")).expanduser().resolve()
+FLYEXPRESS_DEMO = os.getenv("FLYEXPRESS_DEMO") == "1"
+FLYEXPRESS_HOME = Path(os.getenv("FLYEXPRESS_HOME") or user_data_path("flyexpress")).expanduser().resolve()
 if FLYEXPRESS_DEMO:
     FLYEXPRESS_HOME /= "demo"
 
@@ -39,7 +38,7 @@ FLYEXPRESS_JOBS = {
 }
 FLYEXPRESS_UPLOAD_HOURS = 24  # how long a visitor's photograph is kept
 
-SECRET_KEY = env.str("FLYEXPRESS_SECRET_KEY", "") or lazy(secret_key, str)(FLYEXPRESS_HOME)
+SECRET_KEY = os.getenv("FLYEXPRESS_SECRET_KEY") or lazy(secret_key, str)(FLYEXPRESS_HOME)
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
 ROOT_URLCONF = "flyexpress.urls"
@@ -96,38 +95,36 @@ TEMPLATES = [
     }
 ]
 
-_database: dict[str, Any] = {
-    "ENGINE": "flyexpress.runtime.backend",
-    "HOST": str(socket_folder(FLYEXPRESS_HOME)),
-    "PORT": 5432,
-    "NAME": "postgres",
-    "USER": "postgres",
+_outside = "" if FLYEXPRESS_DEMO else os.getenv("DATABASE_URL", "")
+_embedded = {
+    "host": str(socket_folder(FLYEXPRESS_HOME)),
+    "port": 5432,
+    "dbname": "postgres",
+    "user": "postgres",
 }
-if env.str("DATABASE_URL", "") and not FLYEXPRESS_DEMO:
-    _database = env.db("DATABASE_URL")
-DATABASES = {"default": {**_database, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
+_database: dict[str, Any] = conninfo_to_dict(_outside) or _embedded
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.postgresql" if _outside else "flyexpress.runtime.backend",
+        "NAME": _database.get("dbname", ""),
+        "OPTIONS": {name: value for name, value in _database.items() if name != "dbname"},
+        "CONN_MAX_AGE": 600,
+        "CONN_HEALTH_CHECKS": True,
+    }
+}
 
 CELERY_BROKER_URL = "pgmq://localhost"  # the address that counts is conn_string
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
-    "conn_string": make_conninfo(
-        **{
-            "host": _database["HOST"] or None,
-            "port": _database["PORT"] or None,
-            "dbname": _database["NAME"],
-            "user": _database["USER"] or None,
-            "password": _database.get("PASSWORD") or None,
-            **_database.get("OPTIONS", {}),
-        }
-    ),
+    "conn_string": make_conninfo(**_database),
     "init_extension": False,
     "pool_size": 4,
     "wait_time_seconds": 1,
     "polling_interval": 0.1,
 }
 if FLYEXPRESS_DEMO:
-    env.ENVIRON.pop("CELERY_BROKER_URL", None)  # Celery reads this variable itself
-elif env.str("CELERY_BROKER_URL", ""):
-    CELERY_BROKER_URL = env.str("CELERY_BROKER_URL")
+    os.environ.pop("CELERY_BROKER_URL", None)  # Celery reads this variable itself
+elif os.getenv("CELERY_BROKER_URL"):
+    CELERY_BROKER_URL = os.environ["CELERY_BROKER_URL"]
     CELERY_BROKER_TRANSPORT_OPTIONS = {}
 CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_REJECT_ON_WORKER_LOST = True
@@ -135,6 +132,7 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_PREFETCH_MULTIPLIER = 1
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_BEAT_SCHEDULE = {
+    "refresh maps": {"task": "search.tasks.refresh_stored_maps", "schedule": 30, "options": {"expires": 30}},
     "delete old uploads": {"task": "flyexpress.site.tasks.delete_old_uploads", "schedule": 600},
 }
 
@@ -193,6 +191,10 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
+    "ENUM_NAME_OVERRIDES": {
+        "Stage": "flyexpress.catalog.models.images.STAGE_CHOICES",
+        "Flip": "flyexpress.catalog.models.images.FLIP_CHOICES",
+    },
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

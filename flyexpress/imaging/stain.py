@@ -5,6 +5,7 @@ colour casts cancel. Grey and colour frames share that measure, which keeps thei
 Colour is used only to discount darkness that is not blue-purple: shadows, yolk and the embryo's edge.
 """
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -104,7 +105,9 @@ def extract_stain(frame: Frame, threshold: Threshold = Threshold.NORMAL) -> Stai
     shares = np.array(EVEN_SHARES, np.float32)[:, None, None] * even
     levels = _saturate(np.maximum(local + shares, 0)) / _saturate(np.maximum(peak + shares, least / 4))
     masks = (levels > np.array(CUTS)[:, None, None] * cut_scale) & inside
-    graded = (np.minimum(levels[0], 1) * inside * 255 + 0.5).astype(np.uint8)
+    # The graded map follows the threshold too: whatever lies at the middle cut keeps one grade.
+    gamma = math.log(CUTS[1]) / math.log(CUTS[1] * cut_scale)
+    graded = (np.minimum(levels[0], 1) ** gamma * inside * 255 + 0.5).astype(np.uint8)
     ubiquitous = masks[0][core].mean() > UBIQUITOUS_COVER and _spread(density[interior]) < UBIQUITOUS_SPREAD
     return Stain(graded, masks, Expression.UBIQUITOUS if ubiquitous else Expression.PATTERNED)
 

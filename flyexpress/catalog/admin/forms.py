@@ -33,6 +33,7 @@ class ImageForm(forms.ModelForm):
     user: User  # set by the admin, for each request
 
     seen_revision = forms.IntegerField(widget=forms.HiddenInput)
+    link = forms.URLField(required=False, max_length=500, assume_scheme="https")
     genes = _lines("One to a line: a symbol, FBgn or CG number.", 2)
     terms = _lines("One to a line. They describe the gene in this range, so its other images share them.", 4)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import PurePosixPath
 from typing import Any, cast
 
@@ -14,7 +15,7 @@ from flyexpress.catalog.models import Image
 from flyexpress.catalog.photographs import Choice
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.stages import parse_stage, parse_stage_range, parse_view
-from flyexpress.catalog.tables import read_table
+from flyexpress.catalog.tables import parse_rows, read_table
 from flyexpress.catalog.terms import check_term
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Flip
@@ -135,13 +136,10 @@ def entry_from_cells(
 def read_manifest(
     data: bytes, name: str, *, find: Finder, report: Report, default_embryo: Choice = None
 ) -> list[Entry]:
-    entries = []
-    for row in read_table(data, name, columns=COLUMNS, required=["image"]):
-        where = f"{row.where} ({row.cells['image'][:200]})" if row.cells["image"] else row.where
-        try:
-            if row.problem:
-                raise InputError(row.problem)
-            entries.append(entry_from_cells(where, row.cells, row.extra, find, default_embryo))
-        except InputError as error:
-            report.skip(where, error)
-    return entries
+    rows = read_table(data, name, columns=COLUMNS, required=["image"])
+    named = (replace(row, where=f"{row.where} ({row.cells['image'][:200] or 'no image'})") for row in rows)
+    return list(
+        parse_rows(
+            named, lambda row: entry_from_cells(row.where, row.cells, row.extra, find, default_embryo), report
+        )
+    )

@@ -732,7 +732,7 @@ class Migration(migrations.Migration):
             model_name="image",
             index=models.Index(
                 fields=["first_moment", "last_moment", "view", "collection"],
-                include=("stage_score", "id"),
+                include=("stage_score", "simulated", "id"),
                 name="image_moments",
             ),
         ),

@@ -150,7 +150,7 @@ class Image(models.Model):
             models.Index(
                 name="image_moments",
                 fields=["first_moment", "last_moment", "view", "collection"],
-                include=["stage_score", "id"],
+                include=["stage_score", "simulated", "id"],
             ),
         ]
         constraints = [

@@ -44,7 +44,7 @@ from search.services import similar_images
 from staging.versions import STAGING
 
 
-def search_reply(request: Request, query: Query, given: Mapping[str, Any], **beside: Any) -> HttpResponse:
+def search_reply(request: Request, query: Query, given: Mapping[str, Any], /, **beside: Any) -> HttpResponse:
     results = similar_images(query=reshaped(query, given), options=Options.parse(given), viewer=request.user)
     if download := exported(results, given):
         return download

@@ -1,0 +1,89 @@
+import numpy as np
+import pytest
+from django.core.files.storage import default_storage
+from django.db import IntegrityError
+
+from flyexpress.catalog.corrections import correct_image, current_value, revert
+from flyexpress.catalog.models import Change, File, Image
+from flyexpress.catalog.removal import delete_images
+from flyexpress.errors import ConflictError, InputError
+from search.bits import to_masks
+from tests.embryos import add_images, simulated
+
+
+@pytest.fixture
+def image(db):
+    return add_images(simulated()[30:31], curated_stage=None)[0]
+
+
+def corrected(image, curator, **edit):
+    correct_image(image.pk, edit, user=curator, revision=None)
+    return Image.objects.get(pk=image.pk)
+
+
+def test_a_curated_stage_wins_is_refined_and_reaches_search(image, curator):
+    predicted = image.stage
+    after = corrected(image, curator, curated_stage=14)
+    assert (after.stage, after.stage_source, after.prediction.predicted_stage) == (14, "curated", predicted)
+    assert after.substage in ("14E", "14L")
+    assert (after.pattern.first_moment, after.pattern.last_moment) == after.span
+    assert corrected(image, curator, curated_stage=None).stage == predicted
+
+
+def test_a_flip_turns_the_pattern(image, curator):
+    before = to_masks(image.pattern.masks)
+    after = to_masks(corrected(image, curator, curated_flip="ap").pattern.masks)
+    assert np.mean(after != before[..., ::-1]) < 0.002 < np.mean(after != before)
+
+
+def test_a_threshold_widens_the_pattern(image, curator):
+    before = image.pattern.masks.count("1")
+    assert corrected(image, curator, threshold="low").pattern.masks.count("1") > before
+
+
+def test_the_second_curator_is_told_of_the_first(image, curator):
+    correct_image(image.pk, {"curated_stage": 9}, user=curator, revision=image.revision)
+    with pytest.raises(ConflictError, match="curator changed the stage"):
+        correct_image(image.pk, {"curated_stage": 10}, user=curator, revision=image.revision)
+    assert Image.objects.get().stage == 9
+
+
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("curated_stage", 9), ("genes", [["other", ""]]), ("terms", ["yolk"]), ("genotype", "sna-")],
+)
+def test_a_change_is_recorded_and_reverts(image, curator, field, value):
+    before = current_value(image, field)
+    assert current_value(corrected(image, curator, **{field: value}), field) == value
+    change = Change.objects.get()
+    assert (change.user, change.before, change.after) == (curator, before, value)
+    revert(change, user=curator)
+    assert current_value(Image.objects.get(), field) == before
+
+
+def test_a_revert_never_undoes_a_later_change(image, curator):
+    corrected(image, curator, curated_stage=9)
+    corrected(image, curator, curated_stage=10)
+    with pytest.raises(ConflictError):
+        revert(Change.objects.last(), user=curator)
+
+
+def test_a_refused_edit_changes_nothing(image, curator):
+    with pytest.raises(InputError, match="no embryo 2"):
+        corrected(image, curator, embryo=2, genes=[["other", ""]])
+    assert current_value(Image.objects.get(), "genes") == [["sim-gut-1", ""]]
+    assert not Change.objects.exists()
+
+
+def test_the_database_refuses_a_stage_against_the_curated_one(image):
+    with pytest.raises(IntegrityError, match="curated_stage_wins"):
+        Image.objects.update(curated_stage=4)
+
+
+def test_deleting_keeps_a_file_until_its_last_image_goes(image, django_capture_on_commit_callbacks):
+    (twin,) = add_images(simulated()[30:31], collection="other")
+    names = [image.file.content.name, image.frame.name]
+    for gone, left in ((image, True), (twin, False)):
+        with django_capture_on_commit_callbacks(execute=True):
+            delete_images(Image.objects.filter(pk=gone.pk))
+        assert [File.objects.exists(), *map(default_storage.exists, names)] == [left] * 3
