@@ -13,13 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 from skimage.filters import threshold_otsu
 
 from flyexpress.anatomy import training
-from flyexpress.anatomy.crossvalidation import Row, Trial, as_rows
+from flyexpress.anatomy.crossvalidation import Row, Trial, as_rows, predicted_stages
 from flyexpress.anatomy.labels import RANGES, Example
 from flyexpress.anatomy.measures import Marks, mean, shown
+from flyexpress.anatomy.outline import Outlines
 from flyexpress.catalog.stages import STAGES
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame, to_grey
-from flyexpress.imaging.silhouette import silhouette
 from search import eigen
 from search.blobs import SEARCH_WEIGHTED, SHORTLIST, blob_similarity, fit_blobs
 from search.wavelet_profiles import wavelet_profile
@@ -68,18 +68,14 @@ class Report:
             }
         )
 
-    @property
-    def _stained(self) -> Marks:
-        return np.array([self.trial.stains[row].masks.any() for row in self.queries])
-
     def _images(self) -> Iterator[tuple[str, str]]:
         yield "candidates", str(len(self.trial.judged))
         yield "queries", str(len(self.queries))
-        yield "unstained queries, which score 0", str((~self._stained).sum())
+        yield "unstained queries, which score 0", str((~self.trial.stained[self.queries]).sum())
 
     def _parts(self) -> Iterator[tuple[str, str]]:
         ndcg = self.in_range[BEST].ndcg
-        yield "stained queries", shown(mean(ndcg[self._stained]))
+        yield "stained queries", shown(mean(ndcg[self.trial.stained[self.queries]]))
         for index, name in enumerate(RANGES):
             yield f"stages {name}", shown(mean(ndcg[self.trial.ranges[self.queries] == index]))
         for fold in self.trial.fold_numbers:
@@ -102,7 +98,7 @@ def evaluate(examples: Sequence[Example], *, progress: Progress | None = None) -
     tick = counter(progress, len(trial.fold_numbers) * (training.STEPS + 1) + 1)
     methods = _methods(trial, tick)
     queries = np.flatnonzero(trial.tagged.any(axis=1))
-    predicted = trial.predicted_stages()
+    predicted = predicted_stages([each.frame for each in trial.judged])
     wanted = np.array([[not own or stage in own for stage in range(STAGES.stop)] for own in predicted])
     filed_under = np.array([own[0] if own else 0 for own in predicted])
 
@@ -186,20 +182,22 @@ def _methods(trial: Trial, tick: Callable[[], None]) -> dict[str, Method]:
         "overlap": jaccard(masks),
         **{
             f"overlap, {name} mask": jaccard(masks[:, i])
-            for i, name in enumerate(("faint", "medium", "strong"))
+            for i, name in enumerate(("faint", "middle", "strong"))
         },
         "eigen": _eigen(trial, tick),
         "wavelet": wavelet,
         "blobs": _blobs(trial, wavelet),
         BEST: inner_product(_best_vectors(trial, tick)),
     }
-    stained = masks.any(axis=(1, 2, 3))
-    return {name: Method(each, stained | (name in baselines)) for name, each in (baselines | ours).items()}
+    return {
+        name: Method(each, trial.stained | (name in baselines)) for name, each in (baselines | ours).items()
+    }
 
 
 def _otsu(frame: Frame) -> Marks:
+    """The darker part of the embryo, whose rim is left out because it is mixed with the white surround."""
     grey = to_grey(frame)
-    inside = silhouette(grey)
+    inside = Outlines.of(grey[None]).inside[0] > 0
     return inside & (grey < threshold_otsu(grey[inside])) if inside.any() else inside
 
 

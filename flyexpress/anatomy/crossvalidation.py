@@ -62,6 +62,10 @@ class Trial:
     def fold_numbers(self) -> list[int]:
         return sorted(set(self.folds.tolist()))
 
+    @property
+    def stained(self) -> NDArray[np.bool_]:
+        return np.array([stain.masks.any() for stain in self.stains])
+
     def without(self, fold: int) -> list[Example]:
         return [each for each, own in zip(self.examples, self.example_folds, strict=True) if own != fold]
 
@@ -74,14 +78,14 @@ class Trial:
     def inputs(self, rows: NDArray[np.intp]) -> tuple[list[Frame], list[Stain]]:
         return [self.judged[row].frame for row in rows], [self.stains[row] for row in rows]
 
-    def predicted_stages(self) -> list[tuple[int, ...]]:
-        """The shipped stager's stage, then its runner-up where it is uncertain; none where it gives none.
 
-        It sees the upright frame alone, and scores its own training images by the models that left them out.
-        """
-        frames = [each.frame for each in self.judged]
-        found = Stager.load(SHIPPED).assess(frames, [Hint(flip=Flip.NONE)] * len(frames))
-        return [tuple(stage for stage in (each.stage, each.runner_up) if stage) for each in found]
+def predicted_stages(frames: Sequence[Frame]) -> list[tuple[int, ...]]:
+    """The shipped stager's stage, then its runner-up where it is uncertain; none where it gives none.
+
+    It sees the upright frame alone, and scores its own training images by the models that left them out.
+    """
+    found = Stager.load(SHIPPED).assess(frames, [Hint(flip=Flip.NONE)] * len(frames))
+    return [tuple(stage for stage in (each.stage, each.runner_up) if stage) for each in found]
 
 
 def folds_of(examples: Sequence[Example]) -> NDArray[np.intp]:

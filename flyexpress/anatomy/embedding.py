@@ -24,7 +24,7 @@ TERM_AXES = 48
 LINEAGE_WEIGHT = 0.6  # lets a tissue match itself under the name that it has in the next range
 COMMON_DISCOUNT = 0.6  # the share of a range's average terms that is taken out, as they tell little
 RANGE_SOFTENING = 0.7  # an exponent of the ranges' probabilities
-STAIN_WEIGHT = 0.3
+STAIN_WEIGHT = 0.4  # the most that costs no nDCG; more would make the hits look more alike
 DETAIL_GAIN = 0.5  # an exponent of spatial frequency, so that stripes count beside broad domains
 
 WAVES = VECTOR_SIZE - TERM_AXES - 1  # the last axis is for embryos with no stain

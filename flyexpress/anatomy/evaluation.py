@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.anatomy import peng, training
-from flyexpress.anatomy.crossvalidation import Row, Trial, as_rows
+from flyexpress.anatomy.crossvalidation import Row, Trial, as_rows, predicted_stages
 from flyexpress.anatomy.labels import FEWEST_PER_TERM, RANGES, Example
 from flyexpress.anatomy.measures import Marks, auc, aucs_within_ranges, commonest, f1, mean, shown
 from flyexpress.catalog.stages import StageRange
@@ -18,12 +18,12 @@ from staging.training import Progress, counter
 CALLED = 0.5  # the probability from which a term counts as predicted
 CURATED, PREDICTED, UNKNOWN = "the curated range", "the predicted stage, as for an upload", "no stage"
 
-# The five terms of the paper's Table 1, under their present names. All are judged in stages 11-12.
+# The five terms of the paper's Table 1, which are judged in stages 11-12.
 TABLE_1 = (
     "hindgut proper primordium",
     "posterior midgut primordium",
     "anterior midgut primordium",
-    "brain primordium",
+    "proventriculus primordium",
     "dorsal epidermis primordium",
 )
 
@@ -55,6 +55,11 @@ class Report:
         top, offered = commonest(tagged), probabilities > 0
         yield "AUC within ranges", shown(self._within(probabilities))
         yield "AUC pooled", shown(mean(auc(tagged[:, t], probabilities[:, t]) for t in top))
+        stained = self.trial.stained
+        yield (
+            "AUC pooled, stained images",
+            shown(mean(auc(tagged[stained, t], probabilities[stained, t]) for t in top)),
+        )
         yield "macro F1 pooled", shown(mean(f1(tagged[:, t], probabilities[:, t] >= CALLED) for t in top))
         for name, cases in (
             ("terms on offer", offered),
@@ -71,7 +76,7 @@ class Report:
     def _parts(self) -> Figures:
         trial, probabilities = self.trial, self.probabilities[CURATED]
         yield "images", str(len(trial.judged))
-        yield "images with no stain, and so no terms", str(sum(not each.masks.any() for each in trial.stains))
+        yield "images with no stain, and so no terms", str((~trial.stained).sum())
         for index, value in aucs_within_ranges(trial.tagged, probabilities, trial.ranges).items():
             yield f"AUC within {RANGES[index]}", shown(value)
         for fold in trial.fold_numbers:
@@ -115,7 +120,7 @@ def evaluate(examples: Sequence[Example], *, progress: Progress | None = None) -
     tick = counter(progress, len(trial.fold_numbers) * (training.STEPS + len(RANGES)))
     stages = {
         CURATED: [tuple(RANGES[index].stages) for index in trial.ranges],
-        PREDICTED: trial.predicted_stages(),
+        PREDICTED: predicted_stages([each.frame for each in trial.judged]),
         UNKNOWN: [()] * len(trial.judged),
     }
     probabilities = {told: np.zeros(trial.tagged.shape, np.float32) for told in stages}

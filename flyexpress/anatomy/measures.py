@@ -14,7 +14,7 @@ Marks = NDArray[np.bool_]
 
 
 def auc(truth: Marks, scores: np.ndarray) -> float:
-    """The chance that an image with the term outscores one without; a tie is half. NaN if either is absent."""
+    """The chance that an image with the term outscores one without, a tie being half. NaN without both."""
     positives, negatives = scores[truth], np.sort(scores[~truth])
     if not (len(positives) and len(negatives)):
         return np.nan

@@ -39,7 +39,7 @@ class Parameters:
 
 
 def probe(encoder: Encoder) -> Floats:
-    """The features of an invented embryo. If they have changed, so has the code that a model was fitted to."""
+    """The features of an invented embryo. They change whenever the code that makes them does."""
     across, down = np.meshgrid(*(np.linspace(-1, 1, side) for side in SMALL_SIZE))
     grey = 170 + 40 * np.sin(12 * across + 5 * down**2) + 30 * np.cos(7 * down * across + 1)
     return encoder.encode([np.where(np.hypot(across, down) < 1, grey, 255).astype(np.uint8)])[0]

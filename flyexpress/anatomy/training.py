@@ -181,7 +181,7 @@ def _fit_terms(ranges: Sequence[_Range], strength: float, scores: Sequence[Float
 
 
 def _fit_unit_terms(ranges: Sequence[_Range], strength: float) -> Floats:
-    """The same for an image's terms as a unit vector, since inner products of those follow Jaccard's index."""
+    """The same for an image's terms as a unit vector, whose inner products follow Jaccard's index."""
     lengths = [np.sqrt(each.term_counts.clip(1)[:, None], dtype=np.float32) for each in ranges]
     tasks = [
         replace(each.task, targets=each.task.targets / own) for each, own in zip(ranges, lengths, strict=True)

@@ -1,0 +1,11 @@
+"""Judge predicted terms by fold, as `flyexpress evaluate anatomy` does, with no database.
+
+python -m benchmarks.anatomy_terms DATA
+"""
+
+from benchmarks.anatomy_data import examples, print_rows
+from benchmarks.imaging_data import embryos_folder
+from flyexpress.anatomy.evaluation import evaluate
+
+if __name__ == "__main__":
+    print_rows(evaluate(examples(embryos_folder(__doc__) / "staged.csv")).rows())
