@@ -11,9 +11,10 @@ from staging.voting import Doubles, Integers
 
 RANGES = list(StageRange)
 SHRINKAGE = 0.5  # a ridge on the fitted coefficients, which matters only with few labels
+STAGE_LATITUDE = 0.05  # how far a stage's weights may stray from the shared; tuned on Yuan's folds 1 to 4
 PSEUDO_IMAGES = 10  # of each stage, spread over the ranges by OUTSIDE_ODDS
 OUTSIDE_ODDS = 0.1  # before any counts: a stage's odds of lying one stage further outside a range
-CARELESS_ODDS = 0.02  # and of getting any range at all by a slip
+CARELESS_ODDS = 0.05  # and of getting any range at all by a slip
 
 
 def softmax(scores: np.ndarray) -> Doubles:
@@ -49,37 +50,42 @@ def fit_choice(evidence: np.ndarray, chosen: Integers, shrinkage: float = SHRINK
     return coefficients
 
 
+def fit_balance(decisions: Floats, stages: Integers) -> tuple[Doubles, Doubles]:
+    """The matrix and the offsets that turn decision values, (images, stages), into log-probabilities.
+
+    One against the rest favours stages 1-3 and 17, which have a neighbour on one side only. So each stage
+    gets an offset, and weights on its own value and on its neighbours'. Fit it on left-out images.
+    """
+    same = np.eye(len(STAGES))
+    shifts = [same[np.clip(np.arange(len(STAGES)) + shift, 0, len(STAGES) - 1)].T for shift in range(-2, 3)]
+    shared = [same, shifts[1] + shifts[3], shifts[0] + shifts[4]]
+    own = [STAGE_LATITUDE * shift * stage for shift in shifts[1:4] for stage in same]
+    matrices = (same - same.mean()) @ np.array(shared + own)  # only differences between stages count
+    evidence = np.concatenate(
+        [decisions @ matrices, np.broadcast_to(same[:, None], (len(same), *decisions.shape))]
+    )
+    coefficients = fit_choice(np.moveaxis(evidence, 0, 2), stages - STAGES[0])
+    return np.tensordot(coefficients[: len(matrices)], matrices, 1), coefficients[len(matrices) :]
+
+
 @dataclass(frozen=True)
-class Calibration:
-    coefficients: Doubles  # of the terms of `_evidence`
-    range_likelihoods: Doubles  # (ranges, stages): how often curators give each range to each stage
+class RangePrior:
+    likelihoods: Doubles  # (ranges, stages): how often curators give each range to each stage
 
     @classmethod
-    def fit(cls, decisions: Floats, stages: Integers, ranges: Sequence[StageRange | None]) -> "Calibration":
-        """From the mean decision values of images that the deciding models never saw."""
+    def fit(cls, stages: Integers, ranges: Sequence[StageRange | None]) -> "RangePrior":
         outside = np.array([np.abs(np.subtract.outer(STAGES, each.stages)).min(axis=1) for each in RANGES])
         counts = OUTSIDE_ODDS**outside + CARELESS_ODDS
         counts *= PSEUDO_IMAGES / counts.sum(axis=0)
         for stage, stage_range in zip(stages, ranges, strict=True):
             if stage_range:
                 counts[RANGES.index(stage_range), stage - STAGES[0]] += 1
-        return cls(fit_choice(_evidence(decisions), stages - STAGES[0]), counts / counts.sum(axis=0))
+        return cls(counts / counts.sum(axis=0))
 
-    def probabilities(self, decisions: Floats) -> Doubles:
-        """(images, stages) of mean decision values give (images, stages)."""
-        return softmax(_evidence(decisions) @ self.coefficients)
-
-    def given_range(self, probabilities: Doubles, stage_range: StageRange) -> Doubles:
+    def update(self, probabilities: Doubles, stage_range: StageRange) -> Doubles:
         """Bayes' rule, for one image."""
-        joint = probabilities * self.range_likelihoods[RANGES.index(stage_range)]
+        joint = probabilities * self.likelihoods[RANGES.index(stage_range)]
         return joint / joint.sum()
-
-
-def _evidence(decisions: Floats) -> np.ndarray:
-    """For each stage: its own decision value, and the sum of its two neighbours'."""
-    centred = decisions - decisions.mean(axis=1, keepdims=True)
-    padded = np.pad(centred, ((0, 0), (1, 1)), mode="edge")
-    return np.stack([centred, padded[:, :-2] + padded[:, 2:]], axis=2)
 
 
 def follow_votes(probabilities: Doubles, histograms: Doubles) -> Doubles:

@@ -18,9 +18,10 @@ OVERSAMPLING = 64
 
 @dataclass(frozen=True)
 class CompressedPool:
-    """Decision values are ((features - centre) @ directions.T * gains) @ loadings + intercepts."""
+    """Decision values are ((features - centre) / scale @ directions.T * gains) @ loadings + intercepts."""
 
     centre: Floats  # (features,)
+    scale: Floats  # (features,)
     directions: NDArray[np.int8]  # (rank, features)
     gains: Floats  # (rank,)
     loadings: NDArray[np.int8]  # (rank, models × stages)
@@ -35,7 +36,7 @@ class CompressedPool:
 
     @cached_property
     def _factors(self) -> tuple[Floats, Floats]:
-        return self.directions.astype(np.float32), self.loadings.astype(np.float32)
+        return self.directions / self.scale, self.loadings.astype(np.float32)
 
 
 def compress(pool: "DensePool", accuracies: Floats, features: Floats, rank: int = RANK) -> CompressedPool:
@@ -59,11 +60,11 @@ def compress(pool: "DensePool", accuracies: Floats, features: Floats, rank: int 
     span = back(np.linalg.qr(rows @ through(span).T)[0].T)
     spanned = through(span)
     leading = np.linalg.svd(spanned @ rows.T, full_matrices=False)[0][:, :rank].T
-    directions, direction_steps = _quantize(leading @ spanned / np.float32(pool.scale))
+    directions, direction_steps = _quantize(leading @ spanned)
     loadings, loading_steps = _quantize(leading @ span)
     intercepts = pool.intercepts.reshape(len(accuracies), -1)
     return CompressedPool(
-        pool.centre, directions, direction_steps * loading_steps, loadings, intercepts, accuracies
+        pool.centre, pool.scale, directions, direction_steps * loading_steps, loadings, intercepts, accuracies
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +12,7 @@ from flyexpress.catalog.stages import STAGES, stage_name
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import SMALL_SIZE, Flip, to_grey
 from staging import training, voting
-from staging.calibration import calibration_error
+from staging.calibration import calibration_error, softmax
 from staging.features import describe
 from staging.partitions import RATIOS, draw_folds
 from staging.pool import ALGORITHMS, DensePool
@@ -194,6 +195,7 @@ def evaluate(
     size: tuple[int, int] = SMALL_SIZE,
     partitions: int = 3,
     folds: Sequence[int] | None = None,
+    checkpoints: Path | None = None,
     progress: Progress | None = None,
 ) -> Report:
     """Judge `folds`, or all of them. Examples with no folds are dealt into five, by group."""
@@ -211,7 +213,7 @@ def evaluate(
     tick = training.counter(progress, len(others) * training.steps_of(partitions))
     verdicts: list[Verdict] = []
     for fold, rest in others.items():
-        parameters, pool = training.fit(rest, size, partitions, tick=tick)
+        parameters, pool = training.fit(rest, size, partitions, checkpoints, tick)
         verdicts += judge(Stager(parameters, {}), pool, [each for each in examples if each.fold == fold])
     return Report(verdicts)
 
@@ -240,7 +242,7 @@ def judge(stager: Stager, pool: DensePool, examples: Sequence[Example]) -> list[
     for losses in SUBSETS.values():
         members = np.tile([each.loss in losses for each in ALGORITHMS.values()], len(pool.weights))
         votes, means = voting.tally(decisions, stager.parameters.pool.accuracies * members)
-        histograms = voting.histogram(votes, stager.parameters.calibration.probabilities(means))
+        histograms = voting.histogram(votes, softmax(means))
         subset_choices.append((histograms.argmax(axis=1) + STAGES[0]).tolist())
     columns = (
         examples,

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE, Flip
 from flyexpress.imaging.loggabor import FILTERS, GRID, MIRRORED, block_energies
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]  # float32 wherever speed matters
 Greys = NDArray[np.uint8]  # (images, height, width), at the size that a model was trained at
 
 BLOCKS = GRID[0] * GRID[1]
@@ -16,26 +16,33 @@ FEATURES = FILTERS * BLOCKS
 
 # Tuned on folds 1 to 4 of Yuan's images at 80×32. No full-size images have exact stages, so
 # their wavelengths are not tuned: they span the same coarse end, and reach finer detail.
-WAVELENGTHS = {SMALL_SIZE: (2.6, 4.2, 6.7, 10.6), FRAME_SIZE: (5.3, 10.6, 21.2, 42.4)}  # pixels
-DARK_LEVEL = 0.1  # of white; added before the logarithm, so that noise in black stain is not raised
-CONTRAST_RADIUS = 1.0  # blocks
-CONTRAST_FLOOR = 0.01  # in logarithms of brightness
+WAVELENGTHS = {SMALL_SIZE: (2.2, 4.2, 7.9, 15.1), FRAME_SIZE: (4.9, 11.3, 26.1, 60.4)}  # pixels
+DARK_LEVEL = 0.05  # of white; added before the logarithm, so that noise in black stain is not raised
+DETAIL_RADIUS = 1.25  # blocks
+CONTRAST_RADIUS = 0.875  # blocks
+CONTRAST_FLOOR = 0.007  # in logarithms of brightness
 POOLING_RADIUS = 0.6  # blocks
+ENERGY_FLOOR = 0.01  # about a tenth of the mean energy
+
+_CHUNK = 16  # images at a time, so that their features stay in the processor's cache
 
 
 def describe(greys: Greys) -> Floats:
     """(images, height, width) give (images, 24, 16, 40)."""
-    _, height, width = greys.shape
-    energies = block_energies(even_contrast(greys), WAVELENGTHS[width, height])
-    return np.sqrt(blur(energies, POOLING_RADIUS))
+    count, height, width = greys.shape
+    features = np.empty((count, FILTERS, *GRID), np.float32)
+    for start in range(0, count, _CHUNK):
+        energies = block_energies(even_contrast(greys[start : start + _CHUNK]), WAVELENGTHS[width, height])
+        features[start : start + _CHUNK] = np.log(blur(energies, POOLING_RADIUS) + np.float32(ENERGY_FLOOR))
+    return features
 
 
 def even_contrast(greys: Greys) -> Floats:
     """Detail divided by its local strength, so that a fold looks alike in pale and dark tissue."""
-    radius = CONTRAST_RADIUS * greys.shape[1] / GRID[0]
+    block = greys.shape[1] / GRID[0]
     density = np.log(greys / np.float32(255) + np.float32(DARK_LEVEL))
-    detail = density - blur(density, radius)
-    return detail / (np.sqrt(blur(detail**2, radius)) + np.float32(CONTRAST_FLOOR))
+    detail = density - blur(density, DETAIL_RADIUS * block)
+    return detail / (np.sqrt(blur(detail**2, CONTRAST_RADIUS * block)) + np.float32(CONTRAST_FLOOR))
 
 
 def mirror(features: Floats, flip: Flip) -> Floats:

@@ -19,7 +19,7 @@ Record = TypeVar("Record")
 
 
 def flatten(record: Any) -> dict[str, np.ndarray]:
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for field in fields(record):
         value = getattr(record, field.name)
         if is_dataclass(value):

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+FOLDS = 5
 RATIOS = (0.5, 0.6, 0.7, 0.8, 0.9)  # the share of the images that a model trains on
 
 
@@ -15,13 +16,14 @@ def draw_partitions(groups: NDArray, count: int, seed: int = 0) -> NDArray[np.bo
     random = np.random.default_rng(seed)
     shares = 1 - np.array(RATIOS)
     starts = np.cumsum(shares) - shares
-    rounds = [(_ring(groups, random) - starts[:, None]) % 1 < shares[:, None] for _ in range(count)]
+    nudge = 1e-9  # or rounding could drop a group that lies exactly between two sets
+    rounds = [(_ring(groups, random) + nudge - starts[:, None]) % 1 < shares[:, None] for _ in range(count)]
     return np.concatenate(rounds)
 
 
-def draw_folds(groups: NDArray, count: int = 5, seed: int = 0) -> NDArray[np.intp]:
-    """Each image's fold, from 0 to count - 1, in folds of about equal size."""
-    return (_ring(groups, np.random.default_rng(seed)) * count).astype(np.intp)
+def draw_folds(groups: NDArray, seed: int = 0) -> NDArray[np.intp]:
+    """Each image's fold, from 0 to 4, in folds of about equal size."""
+    return (_ring(groups, np.random.default_rng(seed)) * FOLDS).astype(np.intp)
 
 
 def _ring(groups: NDArray, random: np.random.Generator) -> NDArray[np.float64]:

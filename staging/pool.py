@@ -1,4 +1,4 @@
-"""The pool: seven algorithms on every partition, fitted, checkpointed and compressed. Yuan et al. 2014, 2.2.4."""
+"""Seven algorithms on every partition, in parallel and with checkpoints. Yuan et al. 2014, section 2.2.4."""
 
 import hashlib
 import os
@@ -19,17 +19,19 @@ from staging.features import BLOCKS, FEATURES, Floats
 from staging.solver import Loss, Objective
 
 # Tuned on folds 1 to 4 of Yuan's images, for TUNED_IMAGES rows of unit mean square length.
-TUNED_IMAGES = 1700
+TUNED_IMAGES = 1780
 ALGORITHMS = {
-    "SVM": Objective(Loss.HINGE, ridge=1.0),
+    "SVM": Objective(Loss.HINGE, ridge=0.5),
     "lasso, squared": Objective(Loss.SQUARED, lasso=0.08),
     "group lasso, squared": Objective(Loss.SQUARED, group=0.25),
     "sparse group lasso, squared": Objective(Loss.SQUARED, lasso=0.03, group=0.15),
-    "lasso, logistic": Objective(Loss.LOGISTIC, lasso=0.03),
-    "group lasso, logistic": Objective(Loss.LOGISTIC, group=0.07),
-    "sparse group lasso, logistic": Objective(Loss.LOGISTIC, lasso=0.01, group=0.05),
+    "lasso, logistic": Objective(Loss.LOGISTIC, lasso=0.02),
+    "group lasso, logistic": Objective(Loss.LOGISTIC, group=0.06),
+    "sparse group lasso, logistic": Objective(Loss.LOGISTIC, lasso=0.007, group=0.04),
 }
-STEPS = 12
+STEPS = 15
+ALTERED_SHARE = 0.2  # of a partition's images, which it sees as if photographed again
+SPREAD_FLOOR = 0.1  # of the features' mean standard deviation, so that still corners are not amplified
 MOST_WORKERS = 4  # each holds about 0.5 GB
 
 
@@ -38,12 +40,12 @@ class DensePool:
     """Every weight of every model. Models run by partition, then by algorithm."""
 
     centre: Floats  # (features,)
-    scale: float  # the weights apply to (features - centre) / scale
+    scale: Floats  # (features,): the weights apply to (features - centre) / scale
     weights: NDArray[np.float16]  # (partitions, algorithms, stages, features)
     intercepts: Floats  # (partitions, algorithms, stages)
 
     def standardize(self, features: Floats) -> Floats:
-        return (features.reshape(len(features), -1) - self.centre) / np.float32(self.scale)
+        return (features.reshape(len(features), -1) - self.centre) / self.scale
 
     def decide(self, features: Floats, wanted: NDArray[np.bool_] | None = None) -> Floats:
         """Decision values, (images, models, stages); zero where `wanted`, (partitions, images), is false."""
@@ -58,6 +60,12 @@ class DensePool:
     def partition_weights(self, partition: int) -> Floats:
         """(algorithms × stages, features)"""
         return self.weights[partition].reshape(-1, FEATURES).astype(np.float32)
+
+    def balance(self, matrices: Floats, offsets: Floats) -> None:
+        """From now on give decisions @ matrices + offsets, with a matrix and offsets for each algorithm."""
+        for weights, intercepts in zip(self.weights, self.intercepts, strict=True):
+            weights[:] = matrices.mT @ weights.astype(np.float32)
+            intercepts[:] = (intercepts[:, None] @ matrices)[:, 0] + offsets
 
     def region_weights(self) -> Floats:
         """(stages, 16, 40): the mean length of each block's weights in the group-lasso models."""
@@ -86,33 +94,50 @@ def one_against_rest(stages: NDArray[np.integer]) -> Floats:
 
 def fit_pool(
     features: Floats,
+    altered: Floats,
     stages: NDArray[np.integer],
     left_out: NDArray[np.bool_],
     checkpoints: Path | None = None,
     on_partition: Callable[[], None] = lambda: None,
 ) -> DensePool:
-    """Fit every algorithm on every partition of `left_out`, (partitions, images), one to a core."""
+    """Fit every algorithm on every partition of `left_out`, (partitions, images), one to a core.
+
+    `altered` are the features of the same embryos under other conditions.
+    """
     shape = (len(left_out), len(ALGORITHMS), len(STAGES))
+    spread = features.std(axis=0).ravel()
+    scale = spread + SPREAD_FLOOR * spread.mean()
     pool = DensePool(
         centre=features.mean(axis=0).ravel(),
-        scale=float(np.sqrt(features.var(axis=0).sum())) or 1.0,
+        scale=scale * np.linalg.norm(spread / scale),
         weights=np.empty((*shape, FEATURES), np.float16),
         intercepts=np.empty(shape, np.float32),
     )
-    rows, labels = pool.standardize(features).reshape(-1, FILTERS, BLOCKS), one_against_rest(stages)
-    settings = (ALGORITHMS, TUNED_IMAGES, STEPS, solver.DAMPING, solver.RELAXATION)
-    problem = hashlib.sha256(repr(settings).encode() + labels.tobytes())
-    problem.update(rows.data)
+    labels = one_against_rest(stages)
+    settings = (
+        ALGORITHMS,
+        TUNED_IMAGES,
+        STEPS,
+        ALTERED_SHARE,
+        solver.DAMPING,
+        solver.RELAXATION,
+        solver.STRIDES,
+    )
+    problem = hashlib.sha256(repr(settings).encode())
+    for array in (labels, features, altered, pool.scale):
+        problem.update(np.ascontiguousarray(array).data)
 
     def fit(partition: int) -> None:
-        kept = ~left_out[partition]
-        key = hashlib.sha256(problem.digest() + kept.tobytes()).hexdigest()[:32]
+        kept = np.flatnonzero(~left_out[partition])
+        swapped = np.random.default_rng(partition).random(len(kept)) < ALTERED_SHARE
+        key = hashlib.sha256(problem.digest() + kept.tobytes() + swapped.tobytes()).hexdigest()[:32]
         checkpoint = checkpoints / f"partition-{key}.npz" if checkpoints else None
         fitted = _read_checkpoint(checkpoint) if checkpoint else None
         if fitted is None:
-            weights, intercepts = solver.solve(
-                rows[kept], labels[:, kept], objectives_for(int(kept.sum())), STEPS
-            )
+            rows = features[kept]
+            rows[swapped] = altered[kept[swapped]]
+            rows = pool.standardize(rows).reshape(-1, FILTERS, BLOCKS)
+            weights, intercepts = solver.solve(rows, labels[:, kept], objectives_for(len(kept)), STEPS)
             fitted = weights.reshape(pool.weights.shape[1:]).astype(np.float16), intercepts
             if checkpoint:
                 _write_checkpoint(checkpoint, *fitted)

@@ -6,11 +6,12 @@ from numpy.typing import NDArray
 
 from flyexpress.catalog.stages import STAGES
 from flyexpress.imaging.frames import FRAME_SIZE
+from staging.distortions import outlines
 from staging.features import Greys, even_contrast
 from staging.voting import Doubles, Integers
 
-EMBRYOS = 40  # of each stage
-ROUNDS = 3
+EMBRYOS = 32  # of each stage
+ROUNDS = 2
 WORKING_SIZE = (160, 64)
 TISSUE_GREY = 208  # set by eye, as are the next two
 DETAIL_GREYS = 16  # the standard deviation of the detail
@@ -24,11 +25,7 @@ def average_embryos(greys: Greys, stages: Integers, typicality: Doubles) -> NDAr
 
 
 def _average(greys: Greys) -> NDArray[np.uint8]:
-    inside = greys < 253
-    for axis in (1, 2):  # pale tissue may be as white as the background, but it lies within the outline
-        ahead, behind = (np.maximum.accumulate(each, axis) for each in (inside, np.flip(inside, axis)))
-        inside = ahead & np.flip(behind, axis)
-    layers = np.stack([even_contrast(greys), inside, greys], axis=3).astype(np.float32)
+    layers = np.stack([even_contrast(greys), outlines(greys), greys], axis=3).astype(np.float32)
     layers = np.stack([cv2.resize(each, WORKING_SIZE, interpolation=cv2.INTER_CUBIC) for each in layers])
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     flow.setFinestScale(0)
@@ -39,12 +36,12 @@ def _average(greys: Greys) -> NDArray[np.uint8]:
         moves = np.stack([flow.calc(target, _landmarks(each), None) for each in layers])  # type: ignore[call-overload]
         moves -= moves.mean(axis=0)  # so that the average keeps the average shape
         warped = [
-            cv2.remap(each, grid + move, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+            cv2.remap(each, grid + move, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
             for each, move in zip(layers, moves, strict=True)
         ]
         mean = np.mean(warped, axis=0)
     detail, cover, shade = np.moveaxis(cv2.resize(mean, FRAME_SIZE, interpolation=cv2.INTER_CUBIC), 2, 0)
-    cover = np.clip((cv2.GaussianBlur(cover, (0, 0), 2) - 0.6) * 6 + 0.5, 0, 1)
+    cover = np.clip((cv2.GaussianBlur(cover, (0, 0), 2) - 0.7) * 6 + 0.5, 0, 1)
     tissue = (
         TISSUE_GREY
         + DETAIL_GREYS * detail / max(detail.std(), 0.3)

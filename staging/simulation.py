@@ -8,6 +8,7 @@ import numpy as np
 
 from flyexpress.catalog.stages import STAGES
 from flyexpress.imaging.frames import FRAME_SIZE, Frame
+from staging.distortions import smooth_noise
 from staging.features import Floats
 from staging.stager import Stager
 
@@ -37,7 +38,7 @@ class Pattern:
     paint: Callable[[int, Floats, float, float], Floats]
 
 
-def _bump(position: Floats, centre: float | Floats, half_width: float) -> Floats:
+def _bump(position: np.ndarray, centre: float | Floats, half_width: float) -> Floats:
     return 1 / (1 + np.square(np.square(np.square((position - centre) / half_width))))
 
 
@@ -95,10 +96,7 @@ PATTERNS = {
 def simulate(stager: Stager, count: int, seed: int = 0) -> Iterator[SimulatedEmbryo]:
     """Genes of ten images each, which take the patterns in turn. The first 50 cover every stage."""
     random = np.random.default_rng(seed)
-    depths = [
-        cv2.distanceTransform(np.pad(each < 250, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1]
-        for each in stager.references
-    ]
+    depths = [_depth(each) for each in stager.references]
     for index in range(count):
         gene, image = divmod(index, IMAGES_PER_GENE)
         name, pattern = list(PATTERNS.items())[gene % len(PATTERNS)]
@@ -109,10 +107,14 @@ def simulate(stager: Stager, count: int, seed: int = 0) -> Iterator[SimulatedEmb
         yield SimulatedEmbryo(frame, f"sim-{name}-{gene // len(PATTERNS) + 1}", stage, pattern.terms)
 
 
+def _depth(reference: Frame) -> Floats:
+    inside = np.pad(reference < 250, 1).astype(np.uint8)
+    return np.asarray(cv2.distanceTransform(inside, cv2.DIST_L2, 5)[1:-1, 1:-1], np.float32)
+
+
 def _photograph(reference: Frame, stain: Floats, random: np.random.Generator) -> Frame:
     def noise(grain: int) -> Floats:
-        coarse = random.standard_normal((HEIGHT // grain + 1, WIDTH // grain + 1), np.float32)
-        return cv2.resize(coarse, FRAME_SIZE, interpolation=cv2.INTER_CUBIC)
+        return smooth_noise((HEIGHT, WIDTH), (HEIGHT // grain + 1, WIDTH // grain + 1), random)
 
     cover = np.minimum((255 - reference) / np.float32(15), 1)
     tissue = -np.log(np.maximum(reference, 1) / np.float32(255)) * random.uniform(0.8, 1.2)

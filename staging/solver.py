@@ -19,19 +19,21 @@ from scipy.linalg import get_lapack_funcs
 
 Array = NDArray[np.floating]
 
-# These set the speed of convergence, not its end. Tuned on the objective reached on folds 1 to 4
-# of Yuan's images, with rows of unit mean square length.
-DAMPING = 1.0  # the weights' share in the projection's distance, against the decision values'
-RELAXATION = 1.7
-NEWTON_STEPS = 8
-
 
 class Loss(Enum):
-    """A loss of the margin m. Its value is the step of its proximal map, about 1 / curvature."""
+    """A loss of the margin m."""
 
-    SQUARED = 1.0  # (1 - m)² / 2
-    HINGE = 2.0  # max(0, 1 - m)
-    LOGISTIC = 16.0  # log(1 + exp(-m))
+    SQUARED = "(1 - m)² / 2"
+    HINGE = "max(0, 1 - m)"
+    LOGISTIC = "log(1 + exp(-m))"
+
+
+# These set the speed of convergence, not its end. Tuned on the objective reached in 15 steps on
+# folds 2 to 4 of Yuan's images, with rows of unit mean square length.
+DAMPING = 0.3  # the weights' share in the projection's distance, against the decision values'
+RELAXATION = 1.8
+STRIDES = {Loss.SQUARED: 1.5, Loss.HINGE: 1.6, Loss.LOGISTIC: 64.0}  # of the proximal maps
+NEWTON_STEPS = 8
 
 
 @dataclass(frozen=True)
@@ -84,27 +86,27 @@ def _damped_inverse(gram: Array) -> Array:
 
 
 def _ease_loss(margins: Array, loss: Loss) -> Array:
-    """The m that minimizes step · loss(m) + (m - margins)² / 2."""
-    step = loss.value
+    """The m that minimizes stride · loss(m) + (m - margins)² / 2."""
+    stride = STRIDES[loss]
     if loss is Loss.SQUARED:
-        return (margins + step) / (1 + step)
+        return (margins + stride) / (1 + stride)
     if loss is Loss.HINGE:
-        return np.clip(1, margins, margins + step)
+        return np.clip(1, margins, margins + stride)
     # The equation is convex below zero and concave above, so Newton's method cannot overshoot
     # when it starts between zero and the root.
-    eased = np.clip(0, margins, margins + step)
+    eased = np.clip(0, margins, margins + stride)
     for _ in range(NEWTON_STEPS):
         wrong = 0.5 - 0.5 * np.tanh(eased / 2)
-        eased -= (eased - margins - step * wrong) / (1 + step * wrong * (1 - wrong))
+        eased -= (eased - margins - stride * wrong) / (1 + stride * wrong * (1 - wrong))
     return eased
 
 
 def _shrink(weights: Array, objective: Objective) -> Array:
     """The penalty's proximal map, on (classes, members, groups)."""
-    step = objective.loss.value / DAMPING
+    stride = STRIDES[objective.loss] / DAMPING
     if objective.lasso:
-        weights = weights - np.clip(weights, -step * objective.lasso, step * objective.lasso)
+        weights = weights - np.clip(weights, -stride * objective.lasso, stride * objective.lasso)
     if objective.group:
         lengths = np.sqrt(np.einsum("cmg,cmg->cg", weights, weights))[:, None]
-        weights = weights * (1 - step * objective.group / np.maximum(lengths, step * objective.group))
-    return weights / (1 + step * objective.ridge) if objective.ridge else weights
+        weights = weights * (1 - stride * objective.group / np.maximum(lengths, stride * objective.group))
+    return weights / (1 + stride * objective.ridge) if objective.ridge else weights

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from flyexpress.catalog.stages import STAGES, StageRange, View
 from flyexpress.imaging.frames import Flip, Frame, to_grey
-from staging import modelfile, scope, voting
-from staging.calibration import Calibration, follow_votes
+from staging import modelfile, voting
+from staging.calibration import RangePrior, follow_votes, softmax
 from staging.compression import CompressedPool
 from staging.features import Floats, describe, mirror
 from staging.memory import Memory, canonical
-from staging.orientation import FlipOdds, Templates
+from staging.orientation import FlipOdds, Templates, split_by_symmetry
+from staging.scope import NOT_LATERAL, Scope, Sighting
 from staging.voting import Doubles
 
 SHIPPED = Path(__file__).parent / "trained" / "staging.npz"
@@ -63,10 +64,11 @@ class Parameters:
     width: int
     height: int
     pool: CompressedPool
-    calibration: Calibration
+    range_prior: RangePrior
     thirds: Doubles
     templates: Templates
     flip_odds: FlipOdds
+    scope: Scope
     memory: Memory
     references: NDArray[np.uint8]
     region_weights: Floats
@@ -110,12 +112,15 @@ class Stager:
         features = describe(greys)
         known, rows = learned.memory.recall(greys)
 
-        matches = learned.templates.match(features)
+        parts = split_by_symmetry(features)
+        matches = learned.templates.match(parts)
         matches[known] = learned.memory.matches[rows]
-        flip_odds = learned.flip_odds.joint(matches).sum(axis=2)
-        problems = scope.screen(greys)
+        joint = learned.flip_odds.joint(matches)
+        reasons, laterals = learned.scope.judge(Sighting(greys, parts[0], matches, joint))
+        oriented = [
+            _orient(*each) for each in zip(joint.sum(axis=2), offsets, reasons, laterals, hints, strict=True)
+        ]
 
-        oriented = [_orient(*each) for each in zip(flip_odds, offsets, problems, hints, strict=True)]
         upright = np.stack(
             [
                 mirror(own, offset.then(each.flip))
@@ -124,7 +129,7 @@ class Stager:
         )
         votes, decisions = voting.tally(learned.pool.decide(upright), learned.pool.accuracies)
         votes[known], decisions[known] = learned.memory.votes[rows], learned.memory.decisions[rows]
-        probabilities = learned.calibration.probabilities(decisions)
+        probabilities = softmax(decisions)
         histograms = voting.histogram(votes, probabilities)
         probabilities = follow_votes(probabilities, histograms)
         return [
@@ -141,7 +146,7 @@ class Stager:
                 conflict = bool(
                     probabilities[np.isin(STAGES, hint.stage_range.stages)].sum() < CONFLICT_BELOW
                 )
-                probabilities = self.parameters.calibration.given_range(probabilities, hint.stage_range)
+                probabilities = self.parameters.range_prior.update(probabilities, hint.stage_range)
             first, second = np.argsort(-probabilities)[:2]
             found = replace(
                 found,
@@ -158,17 +163,18 @@ class Stager:
         return replace(found, stage=stage, score=score, late=late, third=third)
 
 
-def _orient(odds: Doubles, offset: Flip, problem: str, hint: Hint) -> Assessment:
+def _orient(odds: Doubles, offset: Flip, reason: str, lateral: float, hint: Hint) -> Assessment:
     """Settle the flip and the scope. `odds` are for the canonical mirroring, which `offset` gives."""
     suggested = offset.then(FLIPS[odds.argmax()])
-    reason = problem
     if hint.view in (View.DORSAL, View.VENTRAL):
-        reason = f"This is a {hint.view} view, and only lateral views can be staged."
+        reason, lateral = f"This is a {hint.view} view, and only lateral views can be staged.", 0.0
+    elif hint.view == View.LATERAL:
+        reason, lateral = "" if reason == NOT_LATERAL else reason, 1.0
     return Assessment(
         flip=hint.flip or (Flip.NONE if reason and hint.framed else suggested),
         suggested_flip=suggested,
         flip_probabilities=tuple(float(odds[FLIPS.index(offset.then(flip))]) for flip in FLIPS),
         votes=(),
-        lateral_probability=0.0 if reason else 1.0,
+        lateral_probability=lateral,
         reason=reason,
     )

@@ -12,20 +12,22 @@ import numpy as np
 from flyexpress.catalog.stages import STAGES, StageRange, View, stage_name
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import SMALL_SIZE, Flip, Frame, to_grey
-from staging import voting
-from staging.calibration import Calibration
+from staging import distortions, voting
+from staging.calibration import RangePrior, fit_balance, softmax
 from staging.compression import compress
-from staging.features import WAVELENGTHS, Floats, describe
+from staging.features import WAVELENGTHS, Floats, Greys, describe
 from staging.memory import Memory, canonical, fingerprint
-from staging.orientation import FlipOdds, Templates, fit_templates
+from staging.orientation import FlipOdds, Templates, fit_templates, match_held_out, split_by_symmetry
 from staging.partitions import RATIOS, draw_folds, draw_partitions
 from staging.pool import ALGORITHMS, DensePool, fit_pool
 from staging.references import average_embryos
+from staging.scope import Scope, Sighting
 from staging.stager import FLIPS, Parameters, Stager
 from staging.voting import Integers
 
 Progress = Callable[[int, int], None]  # steps done, and steps in all
 
+SCOPE_SAMPLE = 1000  # the images from which the scope checks' counter-examples are made
 FEWEST_PER_STAGE = 3
 FEWEST_GROUPS = 10  # so that a tenth of them can be left out
 LARGEST_GROUP = 1 / 3  # of the images; a larger one could leave a partition nothing to train on
@@ -124,30 +126,33 @@ def fit(
     check_examples(lateral)
     greys = np.stack([to_grey(each.frame, size) for each in lateral])
     stages, groups = np.array([each.stage for each in lateral]), np.array([each.group for each in lateral])
-    features = np.concatenate([describe(part) for part in np.array_split(greys, len(greys) // 128 + 1)])
+    random = np.random.default_rng(0)
+    features = describe(greys)
+    retakes = np.stack([distortions.rephotograph(grey, random) for grey in greys])
+    altered = describe(retakes)
+    tick()
+
+    templates, flip_odds, scope, matches = _fit_orientation(greys, features, retakes, stages, groups, random)
+    offsets = [canonical(grey)[1] for grey in greys]
+    from_canonical = np.array([[FLIPS.index(offset.then(flip)) for flip in Flip] for offset in offsets])
     tick()
 
     left_out = draw_partitions(groups, partitions)
-    pool = fit_pool(features, stages, left_out, checkpoints, tick)
-    accuracies, votes, decisions = _out_of_bag(pool, features, stages, left_out)
-    calibration = Calibration.fit(decisions, stages, [each.stage_range for each in lateral])
-    probabilities = calibration.probabilities(decisions)
+    pool = fit_pool(features, altered, stages, left_out, checkpoints, tick)
+    region_weights = pool.region_weights()  # before balancing mixes the stages
+    accuracies, votes, decisions = balance_and_validate(pool, features, stages, left_out)
+    probabilities = softmax(decisions)
     histograms = voting.histogram(votes, probabilities)
     winners = histograms.argmax(axis=1) + STAGES[0]
-    compressed = compress(pool, accuracies, features)
-    tick()
-
-    templates, matches = _cross_fitted_templates(features, stages, groups)
-    offsets = [canonical(grey)[1] for grey in greys]
-    from_canonical = np.array([[FLIPS.index(offset.then(flip)) for flip in Flip] for offset in offsets])
     parameters = Parameters(
         width=size[0],
         height=size[1],
-        pool=compressed,
-        calibration=calibration,
+        pool=compress(pool, accuracies, altered),
+        range_prior=RangePrior.fit(stages, [each.stage_range for each in lateral]),
         thirds=voting.fit_thirds(winners, voting.stage_scores(histograms, winners)),
         templates=templates,
-        flip_odds=FlipOdds.fit(matches, stages),
+        flip_odds=flip_odds,
+        scope=scope,
         memory=Memory(
             fingerprints=np.array(list(distinct), np.uint64),
             votes=votes.astype(np.float16),
@@ -155,17 +160,30 @@ def fit(
             matches=np.take_along_axis(matches, from_canonical[..., None], axis=1).astype(np.float16),
         ),
         references=average_embryos(greys, stages, probabilities[np.arange(len(stages)), stages - STAGES[0]]),
-        region_weights=pool.region_weights(),
+        region_weights=region_weights,
     )
     tick()
     return parameters, pool
 
 
-def _out_of_bag(
+def balance_and_validate(
     pool: DensePool, features: Floats, stages: Integers, left_out: np.ndarray
 ) -> tuple[Floats, Floats, Floats]:
-    """Each model's validation accuracy, and each image's tally among the models that left it out."""
-    decisions = pool.decide(features, left_out)
+    """Make the pool's decision values log-probabilities, judging each model on the images it left out.
+
+    Returns the models' accuracies, and each image's votes and mean decisions among those models.
+    """
+    decisions = pool.decide(features, left_out).reshape(len(stages), *pool.intercepts.shape)
+    means = decisions.sum(axis=1) / left_out.sum(axis=0)[:, None, None]  # (images, algorithms, stages)
+    spreads = means.std(axis=2).mean(axis=0) + 1e-6  # the losses work on different scales
+    balances = [fit_balance(means[:, index] / spread, stages) for index, spread in enumerate(spreads)]
+    matrices, offsets = (np.array(each, np.float32) for each in zip(*balances, strict=True))
+    matrices /= spreads[:, None, None]
+    pool.balance(matrices, offsets)
+    for index, matrix in enumerate(matrices):
+        decisions[:, :, index] = decisions[:, :, index] @ matrix + offsets[index]
+    decisions = decisions.reshape(len(stages), -1, len(STAGES))
+
     unseen = np.repeat(left_out, len(ALGORITHMS), axis=0).T
     right = unseen & (decisions.argmax(axis=2) + STAGES[0] == stages[:, None])
     # Laplace's rule, so that no model of a tiny training set has a say of zero.
@@ -173,17 +191,43 @@ def _out_of_bag(
     return accuracies, *voting.tally(decisions, unseen * accuracies)
 
 
-def _cross_fitted_templates(
-    features: Floats, stages: Integers, groups: np.ndarray
-) -> tuple[Templates, Floats]:
-    """Templates from all the images, and each image's matches to templates that never saw its group."""
+def _fit_orientation(
+    greys: Greys,
+    features: Floats,
+    retakes: Greys,
+    stages: Integers,
+    groups: np.ndarray,
+    random: np.random.Generator,
+) -> tuple[Templates, FlipOdds, Scope, Floats]:
+    """The flip and the scope checks, and each image's matches to templates that never saw its group."""
     folds = draw_folds(groups)
-    held = np.unique(folds)[:, None] == folds
-    *partial, whole = fit_templates(features, stages, np.vstack([~held, np.ones(len(folds), bool)]))
-    matches = np.empty((len(features), len(Flip), len(STAGES)), np.float32)
-    for templates, own in zip(partial, held, strict=True):
-        matches[own] = templates.match(features[own])
-    return whole, matches
+    parts = split_by_symmetry(features)
+    templates = fit_templates(parts, stages, folds)
+    matches = match_held_out(templates, parts, folds)
+    flip_odds = FlipOdds.fit(matches, stages)
+
+    def sight(greys: Greys, folds: np.ndarray) -> Sighting:
+        parts = split_by_symmetry(describe(greys))
+        matches = match_held_out(templates, parts, folds)
+        return Sighting(greys, parts[0].copy(), matches, flip_odds.joint(matches))
+
+    def partner(image: int) -> int:
+        """Half the time the embryo itself, and otherwise one of its stage and fold."""
+        alike = np.flatnonzero((stages == stages[image]) & (folds == folds[image]))
+        return image if random.random() < 0.5 else int(random.choice(alike))
+
+    some = random.permutation(len(greys))[:SCOPE_SAMPLE]
+    symmetric = np.stack([distortions.symmetrize(greys[i], greys[partner(i)], random) for i in some])
+    impostors = np.stack([distortions.impostor(grey, random) for grey in greys[some]])
+    scope = Scope.fit(
+        Sighting(greys, parts[0], matches, flip_odds.joint(matches)),
+        folds,
+        sample=some,
+        altered=sight(retakes[some], folds[some]),
+        symmetric=sight(symmetric, folds[some]),
+        impostors=sight(impostors, folds[some]),
+    )
+    return templates[-1], flip_odds, scope, matches
 
 
 def _figures(stager: Stager, examples: Sequence[Example]) -> dict[str, str]:

@@ -42,7 +42,7 @@ def stage_scores(histograms: Doubles, stages: Integers) -> Doubles:
     before, own, after = (padded[np.arange(len(stages)), stages - STAGES[0] + shift] for shift in range(3))
     neighbour = np.maximum(before, after)
     share = np.interp(neighbour / (neighbour + own), (0, KNEE, 1), (0, KNEE, 0.4999))
-    return stages + np.where(after > before, share, -share)
+    return np.where(after > before, share, -share) + stages
 
 
 def fit_thirds(stages: Integers, scores: Doubles) -> Doubles:
