@@ -36,7 +36,7 @@ def _copy(model: type[Model], key: str, **columns: str) -> None:
     values = ", ".join(columns.get(name, f'old."{name}"') for name in names)
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {model._meta.db_table} ({', '.join(f'{chr(34)}{name}{chr(34)}' for name in names)}) "
+            f"INSERT INTO {model._meta.db_table} ({', '.join(map(connection.ops.quote_name, names))}) "
             f"SELECT {values} FROM plan JOIN {model._meta.db_table} old ON old.{key} ORDER BY plan.id"
         )
 

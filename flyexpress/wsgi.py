@@ -1,5 +1,6 @@
-"""The web application, with its pages loaded before the first request."""
+"""The web application, with its pages and shipped models loaded before the first request."""
 
+import gc
 import os
 from importlib import import_module
 
@@ -9,3 +10,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "flyexpress.settings")
 
 application = get_wsgi_application()
 import_module("flyexpress.urls")
+for family in import_module("flyexpress.site.model_admin").FAMILIES.values():
+    family.shipped.version  # noqa: B018
+gc.freeze()  # no collection then stops a request to walk through all of this

@@ -65,8 +65,8 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
         query = Query.of_image(moment.image)
         candidates = in_stage_and_view(patterns, (moment.span,), view)
         for row in rank(query, candidates, measure(query, options.method, options.mask), each):
-            if row.gene_id not in (None, gene.pk) and row.similarity > 0:
-                matches[row.gene_id or 0][index] = row
+            if row.gene and row.gene[0] != gene.pk and row.similarity > 0:
+                matches[row.gene[0]][index] = row
     scores = {
         pk: sum(row.similarity for row in rows.values()) / len(moments)
         for pk, rows in matches.items()

@@ -1,17 +1,17 @@
 """Which patterns a search compares."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from functools import reduce
 from operator import or_
-from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 
 from flyexpress.anatomy.services import term_named
 from flyexpress.catalog import genes, terms
 from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models import Annotation, Collection, Image
 from flyexpress.catalog.models.collections import Viewer, sees_everything
-from flyexpress.catalog.models.images import RANGE_IN_FORCE
 from flyexpress.catalog.moments import Span
 from flyexpress.errors import InputError
 from search.models import STAINED, Pattern
@@ -23,57 +23,47 @@ MOST_NAMED = 10  # unresolved genes that a message lists
 def narrowed(options: Options, viewer: Viewer) -> tuple[QuerySet[Pattern], str]:
     """The stained patterns under every filter but stage and view, and a remark on the gene list."""
     patterns = Pattern.objects.filter(STAINED)
-    if options.collection or not sees_everything(viewer):
-        collections = Collection.objects.visible_to(viewer)
-        if options.collection:
-            collections = collections.filter(name=options.collection)
-        ids = list(collections.order_by().values_list("pk", flat=True))
-        if options.collection and not ids:
+    if options.collection:
+        collection = Collection.objects.visible_to(viewer).filter(name=options.collection).first()
+        if collection is None:
             raise InputError(f'there is no collection "{options.collection}"')
-        patterns = patterns.filter(collection__in=ids)
-    wanted: dict[str, Any] = {
+        patterns = patterns.filter(collection=collection)
+    elif not sees_everything(viewer):
+        visible = Collection.objects.visible_to(viewer).order_by().values_list("pk", flat=True)
+        patterns = patterns.filter(collection__in=list(visible))
+    wanted = {
         "stage_score__gte": options.min_score,
         "stage_score__lte": options.max_score,
-        "in_range": options.stage_range,
-        "genotype__iexact": options.genotype or None,
-        "assay__iexact": options.assay or None,
+        "stage_range": options.stage_range,
+        "genotype": options.genotype.casefold() or None,
+        "assay": options.assay.casefold() or None,
     }
-    conditions: list[Any] = [Q(**{name: value}) for name, value in wanted.items() if value is not None]
-    remark = ""
+    patterns = patterns.filter(**{name: value for name, value in wanted.items() if value is not None})
     if options.term:
-        annotations = (
-            Annotation.objects.live()
-            .visible_to(viewer)
-            .filter(term__in=terms.parts(term_named(options.term, viewer)))
-        )
-        conditions.append(
-            Exists(
-                annotations.filter(
-                    label__gene__labels__images=OuterRef("pk"), stage_range=OuterRef("in_range")
-                )
-            )
-        )
-    if options.genes:
-        ids, remark = _gene_ids(options.genes, viewer)
-        links = Image.labels.through.objects.filter(genelabel__gene__in=any_of(ids, "bigint"))
-        patterns = patterns.filter(image__in=links.values("image"))
-    if conditions:
-        patterns = patterns.filter(
-            image__in=Image.objects.annotate(in_range=RANGE_IN_FORCE).filter(*conditions).values("pk")
-        )
-    return patterns, remark
+        annotations = Annotation.objects.live().visible_to(viewer)
+        annotated = annotations.filter(term__in=terms.parts(term_named(options.term, viewer)))
+        by_range = defaultdict(set)
+        for stage_range, gene in (
+            annotated.exclude(label__gene=None).values_list("stage_range", "label__gene").distinct()
+        ):
+            by_range[stage_range].add(gene)
+        in_a_range = (Q(stage_range=name) & _of_genes(ids) for name, ids in by_range.items())
+        patterns = patterns.filter(reduce(or_, in_a_range, Q(pk__in=[])))
+    if not options.genes:
+        return patterns, ""
+    ids, remark = _gene_ids(options.genes, viewer)
+    return patterns.filter(_of_genes(ids)), remark
+
+
+def _of_genes(ids: Iterable[int]) -> Q:
+    links = Image.labels.through.objects.filter(genelabel__gene__in=any_of(ids, "bigint"))
+    return Q(image__in=links.values("image"))
 
 
 def in_stage_and_view(patterns: QuerySet[Pattern], spans: tuple[Span, ...], view: str) -> QuerySet[Pattern]:
     if spans:
-        # An image's span never leaves its range, which bounds where in the index it can be.
-        overlaps = (
-            Q(
-                first_moment__range=(Span.of_range(span.stage_range).first, span.last),
-                last_moment__gte=span.first,
-            )
-            for span in spans
-        )
+        overlaps = (Q(first_moment__lte=span.last, last_moment__gte=span.first) for span in spans)
+        # An image's span never leaves its range, which bounds where in an index it can be.
         bounds = (Span.of_range(spans[0].stage_range).first, spans[-1].last)
         patterns = patterns.filter(reduce(or_, overlaps), first_moment__range=bounds)
     return patterns.filter(view=view) if view else patterns

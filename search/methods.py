@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from django.db.models import Case, F, FloatField, Func, Q, Value, When
+from django.db.models import Case, F, FloatField, Func, Value, When
 from django.db.models.expressions import RawSQL
 from django.db.models.functions import Substr
 from numpy.typing import ArrayLike
@@ -24,7 +24,12 @@ from search.wavelet_profiles import wavelet_profile
 @dataclass(frozen=True)
 class Measure:
     similarity: Any  # a database expression on Pattern
-    versions: Q = field(default_factory=lambda: Q(version=STAIN_VERSION))  # the rows it may be applied to
+    models: dict[str, str] = field(default_factory=dict)  # the versions that its vectors come from, by column
+
+    @property
+    def versions(self) -> dict[str, int | str]:
+        """What a row must hold for the measure to apply to it."""
+        return {"version": STAIN_VERSION, **self.models}
 
 
 def measure(query: Query, method: Method, level: Level) -> Measure:
@@ -34,12 +39,12 @@ def measure(query: Query, method: Method, level: Level) -> Measure:
         return Measure(_overlap(query, level))
     if method is Method.BEST:
         version, vector = source.description()
-        return Measure(_product("description", vector), Q(version=STAIN_VERSION, description_version=version))
+        return Measure(_product("description", vector), {"description_version": version})
     if method is Method.EIGEN:
         bases = EIGEN.active()
         vectors = bases.query_vectors(source.stain()).items()
         by_basis = Case(*(When(eigen_key=key, then=_product("eigen", vector)) for key, vector in vectors))
-        return Measure(by_basis, Q(version=STAIN_VERSION, eigen_version=bases.version))
+        return Measure(by_basis, {"eigen_version": bases.version})
     return Measure(_product("wavelet", wavelet_profile(source.stain())))
 
 

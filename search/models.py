@@ -6,6 +6,7 @@ from flyexpress.catalog.models import Collection, Image
 from search.maps import models as map_models  # noqa: F401
 
 MASK_BITS = 80 * 32
+VERSIONS = ("version", "description_version", "eigen_version")
 STAINED = ~Q(expression="none")
 
 
@@ -33,6 +34,10 @@ class Pattern(models.Model):
     first_moment = models.PositiveSmallIntegerField(null=True)
     last_moment = models.PositiveSmallIntegerField(null=True)
     view = models.CharField(max_length=7, blank=True)
+    stage_score = models.FloatField(null=True)
+    stage_range = models.CharField(max_length=5, blank=True, help_text="The one in force.")
+    genotype = models.CharField(help_text="In lower case, like the assay.")
+    assay = models.CharField()
 
     version = models.PositiveSmallIntegerField(
         help_text="Of the stain's extraction, which all vectors follow."
@@ -50,7 +55,13 @@ class Pattern(models.Model):
 
     class Meta:
         indexes = [
-            _scan_index("count", "description_version", "eigen_version"),
+            # With few distinct keys these stay tiny, so counts and checks of the versions cost little.
+            models.Index(
+                name="count_patterns",
+                fields=["first_moment", "last_moment", "view", "collection"],
+                condition=STAINED,
+            ),
+            *(models.Index(name=f"by_{name}", fields=[name], condition=STAINED) for name in VERSIONS),
             _scan_index("masks", "masks"),
             _scan_index("description", "description_version", "description"),
             _scan_index("eigen", "eigen_version", "eigen_key", "eigen"),

@@ -40,6 +40,13 @@ class Query:
     problem: str = ""  # why an upload shows no whole embryo
     nothing: str = "This embryo shows no pattern, so there is nothing to compare."  # said of empty masks
 
+    # All that `of_image` reads.
+    FIELDS = (
+        *("frame", "flip", "threshold", "view", "stage", "curated_stage", "first_moment", "last_moment"),
+        *("prediction__runner_up", "pattern__version", "pattern__masks"),
+        *("pattern__description_version", "pattern__description"),
+    )
+
     @classmethod
     def of_image(cls, image: Image) -> "Query":
         pattern = image.pattern

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from django.db.models import Count, QuerySet
+from django.db import connection
+from django.db.models import QuerySet
 
-from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models import Gene, Image
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.moments import Span
@@ -18,13 +18,30 @@ from search.models import Pattern
 from search.options import ANY, Level, Method, Options
 from search.queries import Query
 
-SPARE = 3  # rows fetched for each hit wanted, as a gene's other images are dropped
+SPARE = 2  # rows fetched for each hit wanted, as a gene's other images are dropped
+
+# Plain SQL, since the ORM takes longer to write these two than Postgres takes to answer them.
+GENES = """
+    SELECT link.image_id, gene.id, gene.symbol, gene.fbgn
+    FROM catalog_image_labels link
+    JOIN catalog_genelabel label ON label.id = link.genelabel_id
+    JOIN catalog_gene gene ON gene.id = label.gene_id
+    WHERE link.image_id = ANY(%s) ORDER BY label.id
+"""
+SHOWN = """
+    SELECT image.id, image.name, embryo, curated_stage, stage_range, simulated, revision, flip, view,
+           stage, stage_score, first_moment, last_moment, collection.public
+    FROM catalog_image image JOIN catalog_collection collection ON collection.id = image.collection_id
+    WHERE image.id = ANY(%s)
+"""
+
+GeneName = tuple[int, str, str]  # its id, symbol and FBgn
 
 
 class Ranked(NamedTuple):
     image_id: int
     similarity: float
-    gene_id: int | None  # the gene that the image stands for, when it shows several
+    gene: GeneName | None  # the one that the image stands for, when it shows several
 
 
 @dataclass(frozen=True)
@@ -64,42 +81,50 @@ def similar_images(*, query: Query, options: Options, viewer: Viewer) -> Results
         return replace(results, message="No stain here reaches the strong threshold. Compare a fainter mask.")
 
     patterns, remark = narrowed(options, viewer)
-    candidates = in_stage_and_view(patterns, results.spans, results.view).exclude(pk=query.image_id)
+    candidates = in_stage_and_view(patterns, results.spans, results.view)
     remarks = [remark, "The query has no stage, so all stages were searched." * unstaged]
     chosen = measure(query, method, options.mask)
-    total, searched = _count(candidates, chosen)
-    if searched < total and method in (Method.BEST, Method.EIGEN):
+    searched = candidates.count() - (candidates.filter(pk=query.image_id).exists() if query.image_id else 0)
+    stale = _count_stale(candidates, chosen)
+    if stale and chosen.models:
         remarks.append(
             "The images are being brought up to date for a new model, so their masks were compared."
         )
         method, chosen = Method.OVERLAP, measure(query, Method.OVERLAP, Level.ALL)
-        total, searched = _count(candidates, chosen)
-    if searched < total:
-        remarks.append(f"{total - searched:,} images are being brought up to date, and were left out.")
+        stale = _count_stale(candidates, chosen)
+    if stale:
+        remarks.append(f"{stale:,} of the images are being brought up to date, and were left out.")
+    searched -= stale
     hits = load_hits(rank(query, candidates, chosen, replace(options, method=method)))
     return replace(
         results, method=method, message=" ".join(filter(None, remarks)), searched=searched, hits=hits
     )
 
 
-def _count(candidates: QuerySet[Pattern], chosen: Measure) -> tuple[int, int]:
-    counts = candidates.aggregate(total=Count("pk"), usable=Count("pk", filter=chosen.versions))
-    return counts["total"], counts["usable"]
+def _count_stale(candidates: QuerySet[Pattern], chosen: Measure) -> int:
+    """The candidates of other versions. Nearly always there are none at all, which the indexes' ends show."""
+    ends = ", ".join(f"min({column}), max({column})" for column in chosen.versions)
+    with connection.cursor() as cursor:
+        cursor.execute(f"SELECT {ends} FROM {Pattern._meta.db_table} WHERE expression <> 'none'")
+        if list(cursor.fetchone()) == [version for version in chosen.versions.values() for _ in range(2)]:
+            return 0
+    return candidates.exclude(**chosen.versions).count()
 
 
 def rank(query: Query, candidates: QuerySet[Pattern], chosen: Measure, options: Options) -> list[Ranked]:
     """The same rows, in the same order, as a full scan gives. Ties go to the older image."""
     scan = (
-        candidates.filter(chosen.versions)
+        candidates.filter(**chosen.versions)
         .annotate(similarity=chosen.similarity)
         .order_by("-similarity", "pk")
     )
-    fetch = options.limit if options.all_images else options.limit * SPARE
+    fetch = options.limit * (1 if options.all_images else SPARE) + 1
     if options.method is Method.BLOBS:
         fetch = max(fetch, SHORTLIST)
     while True:
         rows = list(scan.values_list("pk", "similarity")[:fetch])
         exhausted = len(rows) < fetch
+        rows = [row for row in rows if row[0] != query.image_id]
         if options.method is Method.BLOBS:
             rows = rerank_by_blobs(query, [pk for pk, _ in rows])
         ranked = _with_genes(rows, one_each=not options.all_images)
@@ -110,11 +135,12 @@ def rank(query: Query, candidates: QuerySet[Pattern], chosen: Measure, options: 
 
 def _with_genes(rows: list[tuple[int, float]], *, one_each: bool) -> list[Ranked]:
     """With `one_each`, keep the images that show a gene not seen higher up. One with no gene stands for itself."""
-    links = Image.labels.through.objects.filter(image__in=any_of((pk for pk, _ in rows), "bigint"))
     genes = defaultdict(list)
-    for pk, gene in links.order_by("genelabel").values_list("image", "genelabel__gene"):
-        genes[pk] += [gene] if gene else []
-    seen: set[int] = set()
+    with connection.cursor() as cursor:
+        cursor.execute(GENES, [[pk for pk, _ in rows]])
+        for link in cursor.fetchall():
+            genes[link[0]].append(link[1:])
+    seen: set[GeneName] = set()
     ranked = []
     for pk, similarity in rows:
         unseen = [gene for gene in genes[pk] if gene not in seen]
@@ -126,16 +152,11 @@ def _with_genes(rows: list[tuple[int, float]], *, one_each: bool) -> list[Ranked
 
 
 def load_hits(ranked: Iterable[Ranked]) -> list[Hit]:
+    """Their images and genes hold only the fields that a hit shows."""
     ranked = list(ranked)
-    ids = any_of((row.image_id for row in ranked), "bigint")
-    images = {
-        image.pk: image
-        for image in Image.objects.filter(pk__in=ids).select_related("collection").defer("metadata")
-    }
-    wanted = any_of((row.gene_id for row in ranked if row.gene_id), "bigint")
-    genes: dict[int | None, Gene] = {gene.pk: gene for gene in Gene.objects.filter(pk__in=wanted).order_by()}
+    images = {image.pk: image for image in Image.objects.raw(SHOWN, [[row.image_id for row in ranked]])}
     return [
-        Hit(images[row.image_id], row.similarity, genes.get(row.gene_id))
-        for row in ranked
-        if row.image_id in images
+        Hit(images[pk], similarity, gene and Gene(pk=gene[0], symbol=gene[1], fbgn=gene[2]))
+        for pk, similarity, gene in ranked
+        if pk in images
     ]

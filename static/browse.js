@@ -78,3 +78,6 @@ narrow?.addEventListener("input", () => {
   const shown = items.filter((item) => !item.hidden).length;
   document.getElementById("narrowed").textContent = narrow.value && `${shown} of ${items.length} terms`;
 });
+
+// On a phone the genes lie below the whole tree.
+if (genes?.querySelector("h2") && genes.offsetLeft === terms.offsetLeft) genes.scrollIntoView();

@@ -60,6 +60,8 @@ function load(frame) {
 async function play() {
   const run = (playing = Symbol());
   button.textContent = "Pause";
+  clearTimeout(settling);
+  $("spot").replaceChildren(); // its genes belong to the frame that is left
   const later = pictured.filter((frame) => frames.indexOf(frame) > slider.value);
   const rest = later.length ? later : pictured;
   for (const [index, frame] of rest.entries()) {
@@ -131,4 +133,8 @@ form.addEventListener("submit", () => {
   pause();
   mark();
   remember();
+});
+
+$("spot").addEventListener("htmx:afterSwap", () => {
+  $("spot-status").textContent = $("spot").querySelector("h2")?.textContent ?? "";
 });

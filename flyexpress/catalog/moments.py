@@ -5,6 +5,7 @@ and an image passes a filter when the two overlap.
 """
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from flyexpress.catalog.stages import (
@@ -34,6 +35,7 @@ class Span(NamedTuple):
         return cls(start, start + PER_SUBSTAGE - 1) if third is None else cls(start + third, start + third)
 
     @classmethod
+    @cache
     def of_range(cls, stage_range: StageRange) -> "Span":
         return cls.of(stage_range.stages[0]).join(cls.of(stage_range.stages[-1]))
 
@@ -76,10 +78,12 @@ def own_spans(*stages: int | None) -> tuple[Span, ...]:
     return tuple(sorted(Span.of(stage) for stage in stages if stage is not None))
 
 
+@cache
 def substage_name(stage: int | None, late: bool | None) -> str | None:
     return None if stage is None or late is None else str(Span.of(stage, late))
 
 
+@cache
 def fine_stage_name(stage: int | None, late: bool | None, third: int | None) -> str | None:
     return None if stage is None or third is None else str(Span.of(stage, late, third))
 

@@ -16,8 +16,10 @@ from search.options import parse_choice, parse_switch
 from search.queries import Query, Source
 from search.services import Hit, Results
 
-IMAGE_COLUMNS = ("substage", "stage_source", "stage_range", "view", "id", "simulated")
-HIT_COLUMNS = ["rank", "name", "gene", "stage", "similarity", "fbgn", *IMAGE_COLUMNS]
+HIT_COLUMNS = [
+    *("rank", "name", "gene", "stage", "similarity"),
+    *("fbgn", "substage", "stage_source", "stage_range", "view", "id", "simulated"),
+]
 
 
 class Export(StrEnum):
@@ -34,15 +36,27 @@ def reshaped(query: Query, given: Mapping[str, Any]) -> Query:
     return query.within(region) if region.any() else query
 
 
-def hit_row(rank: int, hit: Hit) -> dict[str, Any]:
+def hit_fields(hit: Hit) -> dict[str, Any]:
+    image, gene = hit.image, hit.gene
     return {
-        **{name: getattr(hit.image, name) for name in ("name", *IMAGE_COLUMNS)},
-        "rank": rank,
-        "gene": hit.gene and hit.gene.symbol,
-        "fbgn": hit.gene and hit.gene.fbgn,
-        "stage": hit.image.stage and stage_name(hit.image.stage),
+        "id": image.pk,
+        "name": image.name,
+        "gene": gene and gene.symbol,
+        "fbgn": gene and gene.fbgn,
+        "stage": image.stage,
+        "stage_source": image.stage_source,
+        "substage": image.substage,
+        "stage_score": image.stage_score and round(image.stage_score, 4),
+        "stage_range": image.stage_range,
+        "view": image.view,
         "similarity": round(hit.similarity, 4),
+        "simulated": image.simulated,
     }
+
+
+def hit_row(rank: int, hit: Hit) -> dict[str, Any]:
+    """For a table that people read."""
+    return hit_fields(hit) | {"rank": rank, "stage": hit.image.stage and stage_name(hit.image.stage)}
 
 
 def exported(results: Results, given: Mapping[str, Any]) -> HttpResponse | None:

@@ -173,6 +173,10 @@ class Migration(migrations.Migration):
                 ("first_moment", models.PositiveSmallIntegerField(null=True)),
                 ("last_moment", models.PositiveSmallIntegerField(null=True)),
                 ("view", models.CharField(blank=True, max_length=7)),
+                ("stage_score", models.FloatField(null=True)),
+                ("stage_range", models.CharField(blank=True, help_text="The one in force.", max_length=5)),
+                ("genotype", models.CharField(help_text="In lower case, like the assay.")),
+                ("assay", models.CharField()),
                 (
                     "version",
                     models.PositiveSmallIntegerField(
@@ -218,16 +222,23 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(
                         condition=models.Q(("expression", "none"), _negated=True),
-                        fields=["first_moment", "last_moment"],
-                        include=(
-                            "image",
-                            "collection",
-                            "version",
-                            "view",
-                            "description_version",
-                            "eigen_version",
-                        ),
-                        name="scan_count",
+                        fields=["first_moment", "last_moment", "view", "collection"],
+                        name="count_patterns",
+                    ),
+                    models.Index(
+                        condition=models.Q(("expression", "none"), _negated=True),
+                        fields=["version"],
+                        name="by_version",
+                    ),
+                    models.Index(
+                        condition=models.Q(("expression", "none"), _negated=True),
+                        fields=["description_version"],
+                        name="by_description_version",
+                    ),
+                    models.Index(
+                        condition=models.Q(("expression", "none"), _negated=True),
+                        fields=["eigen_version"],
+                        name="by_eigen_version",
                     ),
                     models.Index(
                         condition=models.Q(("expression", "none"), _negated=True),

@@ -218,7 +218,7 @@ def test_vectors_of_two_versions_are_never_compared(images):
     Pattern.objects.filter(pk=stale.pk).update(version=0)
     results = search(of_gene(images, "sim-gut-1", 13), all_images=True)
     assert stale not in [hit.image for hit in results.hits]
-    assert "1 images are being brought up to date" in results.message
+    assert "1 of the images are being brought up to date" in results.message
 
 
 def test_unknown_names_in_a_gene_list_are_named(images):

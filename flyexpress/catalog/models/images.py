@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Self
 
 from django.contrib.auth.models import User
@@ -185,6 +186,10 @@ class Image(models.Model):
     def picture_url(self, kind: str) -> str:
         """The address changes with the picture, so a browser may keep what it has fetched."""
         return f"/images/{self.pk}/{kind}?v={self.revision}{self.flip}"  # `reverse` is slow for 100 hits
+
+    @cached_property
+    def public(self) -> bool:
+        return self.collection.public
 
     @property
     def frame_url(self) -> str:

@@ -9,7 +9,7 @@ from rest_framework import status
 from rest_framework.decorators import action
 from rest_framework.exceptions import PermissionDenied
 from rest_framework.parsers import JSONParser, MultiPartParser
-from rest_framework.permissions import IsAuthenticated
+from rest_framework.permissions import AllowAny, IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ReadOnlyModelViewSet
@@ -74,6 +74,8 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
         images = Image.objects.visible_to(self.request.user).order_by("pk")
         if self.action in ("list", "retrieve", "partial_update"):
             images = images.with_genes()
+        if self.action == "similar":
+            return images.select_related("prediction", "pattern").only(*Query.FIELDS)
         return images.select_related("prediction", "pattern") if self.detail else images
 
     def filter_queryset(self, queryset: Any) -> Any:
@@ -113,7 +115,7 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
         return self.retrieve(request)
 
     @extend_schema(parameters=[OptionsSerializer], responses=ResultsSerializer)
-    @action(detail=True)
+    @action(detail=True, permission_classes=[AllowAny])
     def similar(self, request: Request, pk: str) -> HttpResponse:
         """The nearest patterns to this image's."""
         return search_reply(request, Query.of_image(self.get_object()), request.query_params)

@@ -1,11 +1,13 @@
 """The shapes of images and hits in replies."""
 
+from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
 
 from flyexpress.catalog import terms
 from flyexpress.catalog.models import Change, Image, Job
+from flyexpress.site.searching import hit_fields
 from search.services import Hit
 from staging.models import Prediction
 
@@ -73,20 +75,31 @@ class ImageDetailSerializer(ImageSerializer):
 
 
 class HitSerializer(serializers.Serializer[Hit]):
-    id = serializers.IntegerField(source="image.pk")
-    name = serializers.CharField(source="image.name")
+    id = serializers.IntegerField()
+    name = serializers.CharField()
     gene = serializers.CharField(allow_null=True)
-    fbgn = serializers.CharField(source="gene.fbgn", allow_null=True)
-    stage = serializers.IntegerField(source="image.stage", allow_null=True)
-    stage_source = serializers.CharField(source="image.stage_source", allow_null=True)
-    substage = serializers.CharField(source="image.substage", allow_null=True)
-    stage_score = serializers.FloatField(source="image.stage_score", allow_null=True)
-    stage_range = serializers.CharField(source="image.stage_range")
-    view = serializers.CharField(source="image.view")
+    fbgn = serializers.CharField(allow_null=True)
+    stage = serializers.IntegerField(allow_null=True)
+    stage_source = serializers.CharField(allow_null=True)
+    substage = serializers.CharField(allow_null=True)
+    stage_score = serializers.FloatField(allow_null=True)
+    stage_range = serializers.CharField()
+    view = serializers.CharField()
     similarity = serializers.FloatField(help_text="From 0 to 1.")
-    simulated = serializers.BooleanField(source="image.simulated")
-    frame = AddressField(source="image.frame_url")
-    pattern = AddressField(source="image.pattern_url")
+    simulated = serializers.BooleanField()
+    frame = serializers.URLField()
+    pattern = serializers.URLField()
+
+    @cached_property
+    def site(self) -> str:
+        return self.context["request"].build_absolute_uri("/")[:-1]
+
+    def to_representation(self, hit: Hit) -> dict[str, Any]:
+        """In one step: field by field, 50 hits take longer to write than to find."""
+        return hit_fields(hit) | {
+            "frame": self.site + hit.image.frame_url,
+            "pattern": self.site + hit.image.pattern_url,
+        }
 
 
 class EnrichedSerializer(serializers.Serializer[Any]):
