@@ -73,18 +73,13 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
         if len(rows) >= LEAST_STEPS
     }
     best = sorted(scores, key=lambda pk: (-scores[pk], pk))[: options.limit]
-    hits = {
-        (hit.image.pk, hit.gene and hit.gene.pk): hit
-        for hit in load_hits(row for pk in best for row in matches[pk].values())
-    }
+    loaded = load_hits(row for pk in best for row in matches[pk].values())
+    hits = {(hit.image.pk, hit.gene.pk): hit for hit in loaded if hit.gene}
     followers = []
     for pk in best:
-        row = [
-            hits.get((matches[pk][index].image_id, pk)) if index in matches[pk] else None
-            for index in range(len(moments))
-        ]
-        if shown := next((hit.gene for hit in row if hit), None):
-            followers.append(Follower(shown, scores[pk], row))
+        by_moment = {index: hits.get((row.image_id, pk)) for index, row in matches[pk].items()}
+        if shown := next((hit.gene for hit in by_moment.values() if hit), None):
+            followers.append(Follower(shown, scores[pk], [by_moment.get(n) for n in range(len(moments))]))
     return Timeline(
         moments, followers, remark if followers else f"No other gene matches {gene} in two {step}s or more."
     )

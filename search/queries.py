@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from flyexpress.catalog.examples import upright_frame
 from flyexpress.catalog.models import Image
@@ -25,7 +26,7 @@ class Source:
 
     frame: Callable[[], Frame]
     stain: Callable[[], Stain]
-    description: Callable[[], tuple[str, ArrayLike]]  # the model's version, and its vector
+    description: Callable[[], tuple[str, Any]]  # the model's version, and its vector
 
 
 @dataclass(frozen=True)

@@ -134,7 +134,7 @@ def rank(query: Query, candidates: QuerySet[Pattern], chosen: Measure, options: 
 
 
 def _with_genes(rows: list[tuple[int, float]], *, one_each: bool) -> list[Ranked]:
-    """With `one_each`, keep the images that show a gene not seen higher up. One with no gene stands for itself."""
+    """With `one_each`, keep only images that show a gene not seen higher up, or no gene at all."""
     genes = defaultdict(list)
     with connection.cursor() as cursor:
         cursor.execute(GENES, [[pk for pk, _ in rows]])

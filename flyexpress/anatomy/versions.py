@@ -44,7 +44,16 @@ def to_examples(images: Sequence[Labelled]) -> list["Example"]:
     from flyexpress.anatomy.training import Example
 
     return [
-        Example(**vars(image) | {"terms": tuple(dict.fromkeys(map(shown_name, image.terms)))})
+        Example(
+            frame=image.frame,
+            stage=image.stage,
+            stage_range=image.stage_range,
+            terms=tuple(dict.fromkeys(map(shown_name, image.terms))),
+            group=image.group,
+            gene=image.gene,
+            fold=image.fold,
+            view=image.view,
+        )
         for image in images
         if image.stage or image.stage_range
     ]

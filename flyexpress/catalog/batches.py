@@ -29,7 +29,7 @@ CHECK, IMPORT = "check batch", "import batch"
 
 
 def submit_batch(
-    files: Sequence[UploadedFile],
+    uploads: Sequence[UploadedFile],
     *,
     collection: str,
     user: User,
@@ -40,7 +40,7 @@ def submit_batch(
     """`cells` are manifest columns that hold for every image, when no manifest is sent."""
     name = collection_named(collection, public=False).name
     folder = f"batches/{uuid.uuid4().hex}"
-    kept = [[file.name, default_storage.save(f"{folder}-{n}", file)] for n, file in enumerate(files)]
+    kept = [[file.name, default_storage.save(f"{folder}-{n}", file)] for n, file in enumerate(uploads)]
     return start_job(
         CHECK if check_only else IMPORT,
         user=user,

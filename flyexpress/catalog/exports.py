@@ -11,7 +11,7 @@ from django.http import StreamingHttpResponse
 
 from flyexpress.catalog import storage, terms
 from flyexpress.catalog.importers.manifests import VALUES
-from flyexpress.catalog.models import GeneLabel, Image
+from flyexpress.catalog.models import Collection, GeneLabel, Image
 from flyexpress.catalog.models.images import ImageQuerySet
 from flyexpress.catalog.spreadsheets import csv_lines
 from flyexpress.catalog.stages import stage_name
@@ -40,7 +40,7 @@ def _with_terms(images: ImageQuerySet) -> Iterator[tuple[Image, dict[GeneLabel, 
     """Each image, with the curated terms of each of its gene names."""
     rows = images.prefetch_related(None).with_genes().select_related("file").order_by("pk").iterator(CHUNK)
     for batch in batches(rows, CHUNK):
-        pairs = defaultdict(set)
+        pairs: dict[Collection, set[tuple[int, str]]] = defaultdict(set)
         for image in batch:
             pairs[image.collection].update((label.pk, image.term_range) for label in image.labels.all())
         found = {
@@ -113,7 +113,7 @@ class _Pipe(io.RawIOBase):
 
 def zip_pieces(images: ImageQuerySet) -> Iterator[bytes]:
     pipe = _Pipe()
-    with zipfile.ZipFile(pipe, "w") as archive:  # type: ignore[call-overload]
+    with zipfile.ZipFile(pipe, "w") as archive:
         archive.writestr("manifest.csv", "".join(_manifest_lines(images)), zipfile.ZIP_DEFLATED)
         written = set()
         for image in images.prefetch_related(None).select_related("file").order_by("pk").iterator(CHUNK):

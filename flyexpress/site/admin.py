@@ -17,7 +17,8 @@ admin.site.register(ModelVersion, ModelVersionAdmin)
 class UploadAdmin(ReadOnlyAdmin):
     """Shows that there are uploads, and nothing of them: they are visitors' unpublished work."""
 
-    list_display = fields = ["created"]
+    list_display = ["created"]
+    fields = ["created"]
     ordering = ["-created"]
 
     def get_queryset(self, request: HttpRequest) -> Any:

@@ -68,7 +68,7 @@ def curator_page(site, new_page, curator_cookies):
 
 @pytest.fixture(scope="package")
 def check_page():
-    """Checks a page with axe, wide and light, then narrow and dark, and that it never scrolls sideways."""
+    """Checks a page with axe, narrow and dark, then wide and light. It must never scroll sideways."""
 
     def check(page):
         for size, scheme in ((NARROW, "dark"), (WIDE, "light")):

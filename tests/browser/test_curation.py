@@ -18,7 +18,7 @@ def test_a_batch_is_uploaded_corrected_and_reverted(curator_page, tmp_path, chec
     )
     page.goto("/admin/")
     page.get_by_role("link", name="Add images").click()
-    page.set_input_files("[name=files]", [*frames, tmp_path / "list.csv"])
+    page.set_input_files("[name=uploads]", [*frames, tmp_path / "list.csv"])
     page.fill("[name=collection]", "Batch")
     page.get_by_role("button", name="Upload and check").click()
     expect(page.locator("#job")).to_contain_text(

@@ -91,9 +91,10 @@ def test_a_field_is_dropped_or_pasted_and_another_embryo_picked(page, way):
     page.evaluate(
         """([data, way]) => {
           const files = new DataTransfer();
-          files.items.add(new File([Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0))], "field.png"));
+          const bytes = Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0));
+          files.items.add(new File([bytes], "field.png"));
           const options = { bubbles: true, cancelable: true, dataTransfer: files, clipboardData: files };
-          document.body.dispatchEvent(way === "drop" ? new DragEvent(way, options) : new ClipboardEvent(way, options));
+          document.body.dispatchEvent(new (way === "drop" ? DragEvent : ClipboardEvent)(way, options));
         }""",
         [data, way],
     )

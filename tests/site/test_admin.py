@@ -105,7 +105,7 @@ def test_a_batch_is_checked_then_imported_once_and_its_copies_dropped(
         SimpleUploadedFile("list.csv", b"image,stage\na.png,5\nb.png,6\n"),
     ]
     with django_capture_on_commit_callbacks(execute=True):
-        url = curator_client.post(f"{IMAGES}add/", {"files": files, "collection": "new"})["Location"]
+        url = curator_client.post(f"{IMAGES}add/", {"uploads": files, "collection": "new"})["Location"]
     assert "list.csv, row 3 (b.png): no such file" in curator_client.get(url).text
     assert not Image.objects.exists()
     with django_capture_on_commit_callbacks(execute=True):

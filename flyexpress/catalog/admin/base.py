@@ -41,7 +41,7 @@ class ReadOnlyAdmin(admin.ModelAdmin):
 class ImageRowAdmin(ReadOnlyAdmin):
     """For rows that belong to one image."""
 
-    list_select_related: Any = ["image"]
+    list_select_related = ["image"]
     search_fields = ["image__name"]
 
     @admin.display(description="Frame")

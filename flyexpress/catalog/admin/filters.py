@@ -24,7 +24,7 @@ class StageSourceFilter(admin.SimpleListFilter):
         return [("curated", "Curated"), ("predicted", "Predicted"), ("none", "No stage")]
 
     def queryset(self, request: Any, queryset: Any) -> Any:
-        conditions = {
+        conditions: dict[str, dict[str, Any]] = {
             "curated": {"curated_stage__isnull": False},
             "predicted": {"curated_stage": None, "stage__isnull": False},
             "none": {"stage": None},

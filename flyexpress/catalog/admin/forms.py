@@ -52,7 +52,7 @@ class ImageForm(forms.ModelForm):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self.spellings = current_value(self.instance, "genes")
-        self.initial |= {
+        self.initial = dict(self.initial) | {
             "seen_revision": self.instance.revision,
             "genes": "\n".join(text for text, _ in self.spellings),
             "terms": "\n".join(current_value(self.instance, "terms")),
@@ -139,7 +139,8 @@ class _ManyFilesField(forms.FileField):
 
 
 class BatchForm(forms.Form):
-    files = _ManyFilesField(
+    uploads = _ManyFilesField(
+        label="Files",
         allow_empty_file=True,
         help_text="Up to 1,000 images with or without a manifest, or zips of them: 4 GB in all.",
     )

@@ -2,7 +2,7 @@ from django.db import models
 
 
 class ModelVersion(models.Model):
-    """A model trained on this site. Of each kind, the one activated last is in use, or else the shipped one."""
+    """A model trained here. Of each kind, the one activated last is in use, or else the shipped one."""
 
     kind = models.CharField(max_length=20)
     version = models.CharField(max_length=16)

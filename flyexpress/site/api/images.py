@@ -157,7 +157,8 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
         """Who changed what, newest first. For curators."""
         if not request.user.has_perm("catalog.view_change"):
             raise PermissionDenied
-        page = self.paginate_queryset(self.get_object().changes.select_related("user"))
+        changes: Any = self.get_object().changes.select_related("user")
+        page: Any = self.paginate_queryset(changes)
         return self.get_paginated_response(ChangeSerializer(page, many=True).data)
 
     @extend_schema(responses={(200, "text/csv"): OpenApiTypes.STR}, filters=True)

@@ -69,7 +69,7 @@ def queue(request: HttpRequest) -> HttpResponse:
         ahead = waiting.filter(
             Q(urgency__lt=place["urgency"]) | Q(urgency=place["urgency"], pk__gt=place["after"])
         )
-    pk = place.get("image") or ahead.values_list("pk", flat=True).first()
+    pk = place.get("image") or ahead.values_list("pk", flat=True).first() or 0
     image = Image.objects.with_genes().select_related(*DERIVED).filter(pk=pk).first()
     context: dict[str, Any] = {
         "image": image,

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_POST
 
+from flyexpress.catalog.numbers import parse_number
 from flyexpress.catalog.photographs import check_size
 from flyexpress.catalog.storage import decode_frame
 from flyexpress.errors import InputError
@@ -73,14 +74,12 @@ def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
         return render(request, "site/message.html", {"message": error}, status=400)
 
 
-def _choice(what: str, text: str | None, count: int) -> int:
-    if text not in map(str, range(1, count + 1)):
-        raise InputError(f"this photograph has no {what} {text}")
-    return int(str(text))
+def _choice(name: str, given: str | None, count: int) -> int:
+    return int(parse_number(name, given, 1, count, whole=True) or 1)
 
 
 def _show(request: HttpRequest, shown: Upload) -> HttpResponse:
-    number = _choice("embryo", request.GET.get("embryo", "1"), len(shown.frames))
+    number = _choice("embryo", request.GET.get("embryo"), len(shown.frames))
     embryo = shown.sketch["embryos"][number - 1]
     specimen = Specimen(
         decode_frame(bytes(shown.frames[number - 1])),
