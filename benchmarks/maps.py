@@ -51,6 +51,7 @@ def show_once(what: str, work: Callable[[], object]) -> None:
 
 
 def time_making() -> None:
+    fetch("/maps/")  # loads the routes and the templates
     Map.objects.only("pk").delete()
     show_once("make all the default maps", refresh_maps)
     show_once("the background check, when nothing has changed", refresh_maps)

@@ -6,6 +6,7 @@ from itertools import groupby
 
 from django.db import transaction
 from django.db.models import BigIntegerField, F, Func, Max, Q, Sum
+from django.db.models.expressions import Combinable
 from django.utils import timezone
 
 from flyexpress.catalog.bulk import any_of
@@ -22,7 +23,10 @@ LOCK = "maps"  # sweeping and making take turns, so no notice is swept while a m
 
 def get_maps(selection: Selection, wanted: Sequence[Period], *arrays: str) -> list[Map]:
     """The maps of some periods of one level, in order, with only the named arrays loaded."""
-    found = {} if _has_news() else _stored(selection, wanted, arrays)
+    if _has_news():
+        with exclusive(LOCK):
+            _sweep(annotations=False)
+    found = _stored(selection, wanted, arrays)
     missing = [period for period in wanted if period not in found]
     for _, group in groupby(missing, lambda period: period.span.stage_range):
         found |= _make(selection, list(group), arrays)
@@ -54,7 +58,7 @@ def _stored(selection: Selection, wanted: Sequence[Period], arrays: Sequence[str
 
 def _make(selection: Selection, wanted: list[Period], arrays: Sequence[str]) -> dict[Period, Map]:
     with exclusive(LOCK):
-        _sweep()
+        _sweep(annotations=True)
         found = _stored(selection, wanted, arrays)
         if missing := [period for period in wanted if period not in found]:
             made = Map.objects.bulk_create(build_maps(selection, missing))
@@ -68,10 +72,11 @@ def _has_news() -> bool:
 
 
 @transaction.atomic
-def _sweep(*, annotations: bool = False) -> None:
+def _sweep(*, annotations: bool) -> None:
     """Delete the maps that are out of date. Call it under the lock.
 
-    The annotations take too long to check for every visitor, so those are left to `refresh_maps`.
+    The annotations take too long to check for every visitor, so a change of those alone
+    is found by the next `refresh_maps`.
     """
     basis = MapBasis.objects.first()
     known = basis or MapBasis(pk=1)
@@ -95,15 +100,17 @@ def _sweep(*, annotations: bool = False) -> None:
         MapNotice.objects.filter(pk__in=any_of([notice[0] for notice in notices], "bigint")).delete()
 
 
-def _checksum(value: str, seed: str) -> Sum:
-    """Of a set of pairs of numbers, in any order. Forty bits of each hash leave room for the sum."""
-    hashed = Func(F(value), F(seed), function="hashint8extended", output_field=BigIntegerField())
+def _checksum(function: str, value: str, seed: Combinable) -> Sum:
+    """Of a set of rows, in any order. Forty bits of each hash leave room for the sum."""
+    hashed = Func(F(value), seed, function=function, output_field=BigIntegerField())
     return Sum(hashed.bitrightshift(24), default=0)
 
 
 def _label_checksum(last_label: int) -> int:
-    return GeneLabel.objects.filter(pk__lte=last_label).aggregate(sum=_checksum("gene", "pk"))["sum"]
+    checksum = _checksum("hashint8extended", "gene", F("pk"))
+    return GeneLabel.objects.filter(pk__lte=last_label).aggregate(sum=checksum)["sum"]
 
 
 def _unstained_checksum() -> int:
-    return unstained_annotations().aggregate(sum=_checksum("label", "pk"))["sum"]
+    checksum = _checksum("hashtextextended", "stage_range", F("label") * 2**24 + F("collection"))
+    return unstained_annotations().aggregate(sum=checksum)["sum"]

@@ -69,6 +69,7 @@ def maps(request: HttpRequest) -> HttpResponse:
         "views": list(View),
         "strengths": list(Strength),
         "collections": collections,
+        "all_visible": [one.name for one in collections],
         "left_out": [one for one in collections if not one.public and one not in selection.collections],
     }
     if request.GET.get("x") or request.GET.get("y"):
