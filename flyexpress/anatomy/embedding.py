@@ -60,8 +60,8 @@ class Embedding:
         shares = unit(range_probabilities**RANGE_SOFTENING)
         tissues = np.einsum("ir,ria->ia", shares, features @ self.weights)
         waves = _waves(stains)
-        stained = waves.any(axis=1, keepdims=True)
-        pattern = np.hstack([unit(waves - self.usual_stain) * stained, ~stained])
+        stained = np.asarray(waves.any(axis=1, keepdims=True))
+        pattern = np.hstack([unit(waves - self.usual_stain) * stained, ~stained], dtype=np.float32)
         return unit(np.hstack([tissues, STAIN_WEIGHT * pattern]))
 
     def on_named_axes(self, vectors: Floats, own: Sequence[str], terms: Sequence[str]) -> Floats:

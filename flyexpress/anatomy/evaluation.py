@@ -111,7 +111,7 @@ def pool(probabilities: Floats, owners: NDArray[np.intp]) -> Floats:
     _, members, sizes = np.unique(owners, return_inverse=True, return_counts=True)
     totals = np.zeros((len(sizes), probabilities.shape[1]), np.float32)
     np.add.at(totals, members, probabilities)
-    return (totals / sizes[:, None].astype(np.float32))[members]
+    return np.asarray(totals / sizes[:, None], np.float32)[members]
 
 
 def evaluate(examples: Sequence[Example], *, progress: Progress | None = None) -> Report:
@@ -125,10 +125,10 @@ def evaluate(examples: Sequence[Example], *, progress: Progress | None = None) -
     }
     probabilities = {told: np.zeros(trial.tagged.shape, np.float32) for told in stages}
     for _, rows, annotator in trial.annotators(tick):
-        cells = np.ix_(rows, [trial.terms.index(term) for term in annotator.terms])
+        columns = [trial.terms.index(term) for term in annotator.terms]
         for told, own in stages.items():
             found = annotator.describe(*trial.inputs(rows), [own[row] for row in rows])
-            probabilities[told][cells] = [each.probabilities for each in found]
+            probabilities[told][rows[:, None], columns] = [each.probabilities for each in found]
     return Report(trial, probabilities, *_the_papers_way(trial, tick))
 
 

@@ -1,11 +1,11 @@
 """An anatomy model's `.npz` file: its arrays under dotted names, and a header with the card."""
 
 import json
-import zipfile
 import zlib
 from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, BinaryIO
+from zipfile import BadZipFile, ZipFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -63,7 +63,7 @@ def read(source: Path | BinaryIO) -> tuple[Parameters, dict[str, Any]]:
     name = source.name if isinstance(source, Path) else Path(str(getattr(source, "name", "the file"))).name
     stale = f"{name} was trained by another version of FlyExpress, on other features. Train it again"
     try:
-        with zipfile.ZipFile(source) as archive:
+        with ZipFile(source) as archive:
             arrays = {
                 member.removesuffix(".npy"): np.lib.format.read_array(archive.open(member))
                 for member in archive.namelist()
@@ -78,18 +78,24 @@ def read(source: Path | BinaryIO) -> tuple[Parameters, dict[str, Any]]:
             raise InputError(f"{name} is damaged: its arrays do not match its checksum. {WAY_OUT}")
     except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
         raise InputError(f"{name} cannot be opened: {error.strerror}. Check the path") from error
-    except (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, *_UNPACKING) as error:
+    except (
+        OSError,
+        EOFError,
+        LookupError,
+        TypeError,
+        ValueError,
+        RuntimeError,
+        BadZipFile,
+        zlib.error,
+    ) as error:
         raise InputError(f"{name} is damaged, or is not an anatomy model. {WAY_OUT}") from error
     if not _same_features(parameters):
         raise InputError(stale)
     return parameters, card
 
 
-_UNPACKING = (zipfile.BadZipFile, zlib.error)
-
-
 def _assemble(arrays: dict[str, Any]) -> Parameters:
-    parts = {
+    parts: dict[str, Any] = {
         name: kind(*(arrays[f"{name}.{field.name}"] for field in fields(kind)))
         for name, kind in (("encoder", Encoder), ("embedding", Embedding))
     }

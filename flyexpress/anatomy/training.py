@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,7 +99,9 @@ def fit(
     encoder = Encoder.fit(frames)
     tick()
     features = encoder.encode(frames)
-    inner_folds = draw_folds(np.array([each.group for each in examples]), INNER_FOLDS)
+    numbers: dict[str, int] = {}  # in order of appearance, so that renaming a group changes nothing
+    groups = np.array([numbers.setdefault(each.group, len(numbers)) for each in examples])
+    inner_folds = draw_folds(groups, INNER_FOLDS)
     tick()
 
     terms, ranges = spatial_terms(examples), []
@@ -114,7 +117,8 @@ def fit(
     territories = np.zeros((*exists.shape, *PLACES), np.uint8)
     for own, each in zip(territories, ranges, strict=True):
         if each.exists.any():
-            own[each.exists] = fit_territories(each.stains, each.task.targets > 0, each.task.weights)
+            present = list(compress(terms, each.exists))
+            own[each.exists] = fit_territories(each.stains, present, each.task.targets > 0, each.task.weights)
     sample = np.random.default_rng(0).permutation(len(frames))[:SAMPLED_STAINS]
     parameters = Parameters(
         terms=names,
@@ -170,12 +174,12 @@ def _validate(ranges: Sequence[_Range], tick: Callable[[], None]) -> tuple[float
 
 
 def _fit_terms(ranges: Sequence[_Range], strength: float, scores: Sequence[Floats]) -> Floats:
-    """(ranges, features + 1, all terms), giving log odds. Only stained embryos are ever given any."""
+    """(ranges, features + 1, all terms), giving log odds for stained embryos, as no others get terms."""
     solved = SharedRidge([each.task for each in ranges]).solve(strength)
     layers = []
     for each, weights, own in zip(ranges, solved, scores, strict=True):
-        stained = each.task.only(each.stained)
-        slopes, intercepts = fit_logits(own[each.stained], stained.targets > 0, stained.weights)
+        rows = each.stained if each.stained.any() else ~each.stained
+        slopes, intercepts = fit_logits(own[rows], each.task.targets[rows] > 0, each.task.weights[rows])
         layers.append(_layer(each, weights * slopes, intercepts))
     return np.stack(layers)
 

@@ -19,8 +19,17 @@ def test_a_territory_leaves_out_that_of_a_term_that_usually_comes_with_it():
     back = front ^ (random.random(2000) < 0.2)
     maps = np.zeros((2000, 16, 40), np.uint8)
     maps[front, :, :10], maps[back, :, 30:] = 200, 200
-    found = fit_territories(maps, np.column_stack([front, back]), np.ones(2000, np.float32))
+    found = fit_territories(maps, ["one", "other"], np.column_stack([front, back]), np.ones(2000, np.float32))
     assert found[:, 8, [5, 20, 35]] == pytest.approx(np.array([[255, 0, 0], [0, 0, 255]]), abs=8)
+
+
+def test_terms_that_always_come_together_are_parted_by_their_names():
+    tagged = np.tile(np.arange(40)[:, None] < 20, 3)
+    maps = np.zeros((40, 16, 40), np.uint8)
+    maps[:20] = 200
+    terms = ["anterior midgut primordium", "posterior midgut primordium", "midgut"]
+    found = fit_territories(maps, terms, tagged, np.ones(40, np.float32))
+    assert found[:, 8, [8, 28]].tolist() == [[255, 0], [0, 255], [255, 255]]
 
 
 def test_two_tissues_of_one_embryo_are_told_apart():
