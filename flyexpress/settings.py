@@ -52,7 +52,7 @@ INSTALLED_APPS = [
     "flyexpress.anatomy",
     "staging",
     "flyexpress.catalog",
-    "django.contrib.admin",
+    "flyexpress.site.admin_site.CurationConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.humanize",

@@ -17,7 +17,8 @@ from search.options import ANY, AUTO, Options
 from search.queries import Query
 from search.services import Hit, Ranked, load_hits, rank
 
-MATCHES_A_STEP = 100  # a gene matches at a step when it is among this many nearest
+MATCHES_A_STEP = 100  # a gene matches at a step when it is among this many nearest,
+NEARLY_AS_CLOSE = 2 / 3  # and has this share of the nearest gene's similarity
 LEAST_STEPS = 2
 
 
@@ -64,9 +65,11 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
     for index, moment in enumerate(moments):
         query = Query.of_image(moment.image)
         candidates = in_stage_and_view(patterns, (moment.span,), view)
-        for row in rank(query, candidates, measure(query, options.method, options.mask), each):
-            if row.gene and row.gene[0] != gene.pk and row.similarity > 0:
-                matches[row.gene[0]][index] = row
+        ranked = rank(query, candidates, measure(query, options.method, options.mask), each)
+        others = [(row.gene[0], row) for row in ranked if row.gene and row.gene[0] != gene.pk]
+        for pk, row in others:
+            if row.similarity > NEARLY_AS_CLOSE * others[0][1].similarity:
+                matches[pk][index] = row
     scores = {
         pk: sum(row.similarity for row in rows.values()) / len(moments)
         for pk, rows in matches.items()

@@ -64,7 +64,7 @@ def in_stage_and_view(patterns: QuerySet[Pattern], spans: tuple[Span, ...], view
     if spans:
         overlaps = (Q(first_moment__lte=span.last, last_moment__gte=span.first) for span in spans)
         # An image's span never leaves its range, which bounds where in an index it can be.
-        bounds = (Span.of_range(spans[0].stage_range).first, spans[-1].last)
+        bounds = (Span.of_range(min(spans).stage_range).first, max(spans).last)
         patterns = patterns.filter(reduce(or_, overlaps), first_moment__range=bounds)
     return patterns.filter(view=view) if view else patterns
 

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from flyexpress.catalog.models import Gene, Image
 from flyexpress.catalog.models.collections import Viewer
-from flyexpress.catalog.moments import Span
+from flyexpress.catalog.moments import Span, spans_name
 from search.blobs import SHORTLIST
 from search.filters import in_stage_and_view, narrowed
 from search.methods import Measure, measure, rerank_by_blobs
@@ -62,7 +62,7 @@ class Results:
 
     @property
     def stage_filter(self) -> str:
-        return " or ".join(map(str, self.spans)) or ANY
+        return spans_name(self.spans) or ANY
 
     @property
     def view_filter(self) -> str:

@@ -23,11 +23,11 @@ async function open(button, wanted) {
   }
 }
 
-async function choose(link) {
-  const query = (latest = new URLSearchParams(link.search));
+async function showGenes(search) {
+  const query = (latest = new URLSearchParams(search));
   if (narrow) query.set("list", "on");
-  const html = await fragment(query.get("term"), "genes", query).catch(() => location.assign(link));
-  if (!html || query !== latest) return;
+  const html = await fragment(query.get("term"), "genes", query);
+  if (query !== latest) return;
   genes.innerHTML = html;
   genes.scrollTop = 0;
   history.replaceState(null, "", `?${query}`);
@@ -37,11 +37,21 @@ async function choose(link) {
     for (const name of ["page", "start"]) own.delete(name);
     other.search = own;
   }
-  if (link.isConnected) {
-    terms.querySelector(".branches [aria-current]")?.removeAttribute("aria-current");
+}
+
+// On a phone the genes lie below the whole tree.
+function reveal() {
+  if (genes.offsetLeft === terms.offsetLeft) genes.focus();
+}
+
+async function choose(link) {
+  const inTree = terms.contains(link);
+  if (inTree) {
+    for (const other of terms.querySelectorAll(".branches [aria-current]")) other.removeAttribute("aria-current");
     link.setAttribute("aria-current", "true");
   }
-  if (!link.isConnected || genes.offsetLeft === terms.offsetLeft) genes.focus();
+  await showGenes(link.search).catch(() => location.assign(link));
+  inTree ? reveal() : genes.focus();
 }
 
 document.addEventListener("click", (event) => {
@@ -79,5 +89,5 @@ narrow?.addEventListener("input", () => {
   document.getElementById("narrowed").textContent = narrow.value && `${shown} of ${items.length} terms`;
 });
 
-// On a phone the genes lie below the whole tree.
-if (genes?.querySelector("h2") && genes.offsetLeft === terms.offsetLeft) genes.scrollIntoView();
+// An address that names a structure comes with its heading alone.
+if (genes?.querySelector("h2")) showGenes(location.search).then(reveal, () => {});

@@ -5,6 +5,7 @@ and an image passes a filter when the two overlap.
 """
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
 
@@ -75,7 +76,12 @@ def _name(moment: int, size: int) -> str:
 
 
 def own_spans(*stages: int | None) -> tuple[Span, ...]:
-    return tuple(sorted(Span.of(stage) for stage in stages if stage is not None))
+    """An embryo's stage and, after it, any runner-up."""
+    return tuple(Span.of(stage) for stage in stages if stage is not None)
+
+
+def spans_name(spans: Iterable[Span]) -> str:
+    return " or ".join(map(str, sorted(spans)))
 
 
 @cache

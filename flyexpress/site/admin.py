@@ -8,8 +8,6 @@ from flyexpress.catalog.models import ModelVersion
 from flyexpress.site.model_admin import ModelVersionAdmin
 from flyexpress.site.models import Upload
 
-admin.site.site_header = admin.site.site_title = "FlyExpress"
-admin.site.index_title = "Curation"
 admin.site.register(ModelVersion, ModelVersionAdmin)
 
 

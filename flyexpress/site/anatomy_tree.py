@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from django.db import connection
@@ -31,6 +32,16 @@ _LINKS_ABOVE = f"""
     )
     SELECT child_id, relation, parent_id FROM {_LINKS} WHERE child_id = ANY(ARRAY(SELECT id FROM above))
 """
+# Hops through the index from one term to the next, where DISTINCT would read every annotation.
+_USED = f"""
+    WITH RECURSIVE used(id) AS (
+        SELECT min(term_id) FROM {Annotation._meta.db_table}
+        UNION ALL
+        SELECT (SELECT min(term_id) FROM {Annotation._meta.db_table} WHERE term_id > used.id)
+        FROM used WHERE id IS NOT NULL
+    )
+    SELECT id FROM used WHERE id IS NOT NULL
+"""
 
 
 @dataclass(frozen=True)
@@ -45,17 +56,15 @@ class AnatomyTree:
     """What one viewer may see, in one range or all."""
 
     def __init__(
-        self, viewer: Viewer, stage_range: StageRange | None = None, *, also: Term | None = None
+        self, viewer: Viewer, stage_range: StageRange | None = None, *, under: Term | None = None
     ) -> None:
-        """`also` is a term to be asked about, which may be an unused name for a structure in use."""
+        """With `under`, only the annotations that matter to that term and its branches are read."""
         self.viewer, self.stage_range = viewer, stage_range
-        self.genes = _genes_by_term(viewer, stage_range)
+        self.genes = _genes_by_term(viewer, stage_range, _used_below(under) if under else None)
         self.parts: dict[int, set[int]] = defaultdict(set)  # by the ontology
         self.words: dict[int, set[int]] = defaultdict(set)  # by BDGP's map
         self.meanings: dict[int, set[int]] = defaultdict(set)  # of a word that is another name for them
-        with connection.cursor() as cursor:
-            cursor.execute(_LINKS_ABOVE, [[*self.genes, *([also.pk] if also else [])]])
-            links = cursor.fetchall()
+        links = _rows(_LINKS_ABOVE, [*self.genes, *([under.pk] if under else [])])
         for child, relation, parent in links:
             (self.parts if relation in TermLink.ONTOLOGY else self.words)[parent].add(child)
             if relation == TermLink.Relation.SAME_AS:
@@ -92,12 +101,7 @@ class AnatomyTree:
 
     def annotated_within(self, pk: int) -> set[int]:
         """The rule of `terms.parts`, followed here for many terms without a query for each."""
-        found = {pk} | self.meanings.get(pk, set())
-        waiting = list(found)
-        while waiting:
-            new = self.parts[waiting.pop()] - found
-            found |= new
-            waiting += new
+        found = _reached({pk} | self.meanings.get(pk, set()), self.parts)
         return found.union(*(self.words[one] for one in found)) & self.genes.keys()
 
     def _informative(self, terms: set[int]) -> set[int]:
@@ -143,11 +147,41 @@ def parse_range(given: Mapping[str, str]) -> StageRange | None:
     return None if text.lower() in ("", "any") else parse_stage_range(text)
 
 
-def _genes_by_term(viewer: Viewer, stage_range: StageRange | None) -> dict[int, NDArray[np.int64]]:
+def _rows(query: str, *parameters: list[int]) -> list[tuple[Any, ...]]:
+    with connection.cursor() as cursor:
+        cursor.execute(query, parameters)
+        return cursor.fetchall()
+
+
+def _reached(starts: set[int], steps: Mapping[int, set[int]]) -> set[int]:
+    found, waiting = set(starts), list(starts)
+    while waiting:
+        new = steps.get(waiting.pop(), set()) - found
+        found |= new
+        waiting += new
+    return found
+
+
+def _used_below(term: Term) -> set[int]:
+    """The annotated terms that any chain of links leads down to. Going up from them is the shorter way."""
+    used = {pk for (pk,) in _rows(_USED)}
+    starts, children = {term.pk}, defaultdict(set)
+    for child, relation, parent in _rows(_LINKS_ABOVE, [*used, term.pk]):
+        children[parent].add(child)
+        if (child, relation) == (term.pk, TermLink.Relation.SAME_AS):
+            starts.add(parent)
+    return used & _reached(starts, children)
+
+
+def _genes_by_term(
+    viewer: Viewer, stage_range: StageRange | None, only: set[int] | None
+) -> dict[int, NDArray[np.int64]]:
     """Labels become genes here, which takes half the time of a join."""
     visible = list(Collection.objects.visible_to(viewer).values_list("pk", flat=True))
     unstained = list(Term.objects.filter(key=NO_STAINING).values_list("pk", flat=True))
     annotations = Annotation.objects.live().filter(collection__in=visible).exclude(term__in=unstained)
+    if only is not None:
+        annotations = annotations.filter(term__in=only)
     if stage_range:
         annotations = annotations.filter(stage_range=stage_range)
     found = dict(annotations.values_list("term").annotate(labels=_joined("label")))

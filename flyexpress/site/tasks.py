@@ -1,3 +1,5 @@
+from django.contrib.sessions.backends.db import SessionStore
+
 from flyexpress.catalog.batches import delete_used_files
 from flyexpress.celery import app
 from flyexpress.site.uploads import delete_expired_uploads
@@ -7,3 +9,4 @@ from flyexpress.site.uploads import delete_expired_uploads
 def delete_old_uploads() -> None:
     delete_expired_uploads()
     delete_used_files()
+    SessionStore.clear_expired()

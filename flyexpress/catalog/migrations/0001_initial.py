@@ -793,6 +793,15 @@ class Migration(migrations.Migration):
                 name="score_stays_within_its_stage",
             ),
         ),
+        migrations.AddIndex(
+            model_name="annotation",
+            index=models.Index(
+                condition=models.Q(("withdrawn", False)),
+                fields=["term"],
+                include=("label", "stage_range", "collection"),
+                name="annotations_of_a_term",
+            ),
+        ),
         migrations.AddConstraint(
             model_name="annotation",
             constraint=models.UniqueConstraint(

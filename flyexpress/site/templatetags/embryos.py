@@ -4,6 +4,7 @@ from django import template
 
 from flyexpress.catalog import stages
 from flyexpress.catalog.models import Image
+from flyexpress.catalog.moments import own_spans, spans_name
 from flyexpress.imaging.pictures import MASK_COLOURS
 from flyexpress.site.drawing import OVERLAY_COLOURS
 
@@ -31,7 +32,7 @@ def sentence(text: object) -> str:
 @register.filter
 def alternatives(staging: Any) -> str:
     """The two stages of an uncertain prediction, in order: "9 or 10"."""
-    return " or ".join(map(stages.stage_name, sorted((staging.predicted_stage, staging.runner_up))))
+    return spans_name(own_spans(staging.predicted_stage, staging.runner_up))
 
 
 @register.filter

@@ -12,6 +12,7 @@ from flyexpress.anatomy.services import genes_predicted_in
 from flyexpress.catalog import genes, terms
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Gene, GeneLabel, Image, Job, Term
+from flyexpress.catalog.spelling import term_key
 from flyexpress.catalog.stages import StageRange
 
 LATEST_IMAGES = 12
@@ -64,12 +65,13 @@ def find(request: HttpRequest) -> HttpResponse:
         return redirect("home")
     (found,) = genes.resolve([text], request.user)
     named = terms.find_terms(text, request.user, 30)
-    if found.gene and not found.message and not (named and named[0].name.lower() == text.lower()):
+    exact = named[0] if named and named[0].key == term_key(text) else None
+    if found.gene and not found.message and not exact:
         return redirect(found.gene)
     context = {
         "text": text,
         "found": found,
-        "matches": found.matches or genes.suggest(text, request.user, 20),
+        "matches": found.matches or ([] if exact else genes.suggest(text, request.user, 20)),
         "terms": named,
     }
     return render(request, "site/find.html", context)

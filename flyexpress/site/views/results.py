@@ -7,6 +7,7 @@ from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
 from flyexpress.catalog.models import Collection
+from flyexpress.catalog.moments import spans_name
 from flyexpress.catalog.stages import StageRange, View
 from flyexpress.errors import InputError
 from flyexpress.site.searching import exported, reshaped
@@ -74,7 +75,7 @@ def render_with_results(
 
 
 def _stage_choices(query: Query, substage: str | None, fine_stage: str | None) -> list[tuple[str, str]]:
-    own = " or ".join(map(str, query.spans))
+    own = spans_name(query.spans)
     whole_range = str(query.spans[0].stage_range) if query.spans else ""
     choices = [
         (own and AUTO, f"Stage{'s' * (own == whole_range)} {own}"),

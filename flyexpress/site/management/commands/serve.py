@@ -10,11 +10,12 @@ from django.utils.html import format_html
 
 from flyexpress.catalog.jobs import resume_jobs
 from flyexpress.catalog.pipeline import start_refresh
+from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_broker, prepare_database
 from flyexpress.runtime.home import private_folder
 from flyexpress.runtime.supervisor import claim_folder, listen, supervise
 from flyexpress.site.curators import sign_in_path
-from flyexpress.site.management.console import ProductCommand, progress_bar
+from flyexpress.site.management.console import ProductCommand, progress_bar, say
 from flyexpress.site.uploads import delete_expired_uploads
 
 
@@ -47,7 +48,10 @@ class Command(ProductCommand):
             def announce() -> None:
                 delete_expired_uploads()
                 resume_jobs()
-                start_refresh()
+                try:
+                    start_refresh()
+                except InputError as error:  # the site must come up, since its admin is the way out
+                    say(f"Warning: {error}. Activate another model in admin, under Model versions.")
                 print(f"FlyExpress is at {address}/ with its data in {home}")
                 print(
                     f"Sign in as a curator with this one-time link:\n\n    {link}\n\nCtrl-C stops it.",
