@@ -12,7 +12,7 @@ from staging.features import Floats
 if TYPE_CHECKING:
     from staging.pool import DensePool
 
-RANK = 320  # the most that keeps the shipped file under 12 MB
+RANK = 320  # keeps the shipped file under 10 MB
 OVERSAMPLING = 64
 
 
