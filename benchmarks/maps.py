@@ -14,16 +14,16 @@ from benchmarks.product import setup
 
 setup()
 
-from django.contrib.auth.models import AnonymousUser  # noqa: E402
-from django.db.models import Count, F, Func, IntegerField, Sum  # noqa: E402
-from django.test import Client  # noqa: E402
+from django.contrib.auth.models import AnonymousUser
+from django.db.models import Count, F, Func, IntegerField, Sum
+from django.test import Client
 
-from flyexpress.catalog.models import Gene, Image  # noqa: E402
-from flyexpress.catalog.moments import Span  # noqa: E402
-from flyexpress.catalog.pipeline import images_changed  # noqa: E402
-from flyexpress.site.anatomy_tree import AnatomyTree  # noqa: E402
-from search.maps.models import Map  # noqa: E402
-from search.maps.store import refresh_maps  # noqa: E402
+from flyexpress.catalog.models import Gene, Image
+from flyexpress.catalog.moments import Span
+from flyexpress.catalog.pipeline import images_changed
+from flyexpress.site.anatomy_tree import AnatomyTree
+from search.maps.models import Map
+from search.maps.store import refresh_maps
 
 REPEATS = 15
 client = Client(SERVER_NAME="localhost")
@@ -100,7 +100,6 @@ def time_browsing() -> None:
     ):
         show(f"browse: branches of {what}", f"/browse/anatomy/{branch.term.pk}/branches/")
         show(f"browse: genes of {what}", f"/browse/anatomy/{branch.term.pk}/genes/")
-        show(f"browse: tree with genes of {what}", f"/browse/anatomy/?term={branch.term.pk}")
 
 
 def main() -> None:

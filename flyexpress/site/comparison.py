@@ -3,7 +3,8 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from PIL import Image as Pillow
 from flyexpress.catalog import genes as resolver
 from flyexpress.catalog.models import Gene, Image
 from flyexpress.catalog.models.collections import Viewer
+from flyexpress.catalog.models.genes import NameKind
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.stages import STAGES
 from flyexpress.errors import InputError
@@ -52,8 +54,17 @@ def find_genes(given: Sequence[str], viewer: Viewer) -> tuple[list[Gene], list[r
     found: list[Gene | None] = []
     for text in texts:
         found += [by_id[text]] if text in by_id else [one.gene for one in named[text]]
-    remarks = [one for readings in named.values() for one in readings if one.message]
+    remarks = [
+        remark for readings in named.values() for one in readings if (remark := _explained(one)).message
+    ]
     return list(dict.fromkeys(filter(None, found))), remarks
+
+
+def _explained(one: resolver.Resolution) -> resolver.Resolution:
+    """A column under another symbol than the one typed would look like a mistake."""
+    if one.gene and not one.message and one.matches[0].matched_by == NameKind.SYNONYM.label:
+        return replace(one, message=f'"{one.query}" is a synonym of {one.gene}.')
+    return one
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Cell:
     def number(self) -> int:
         return self.images.index(self.image.pk) + 1 if self.image else 0
 
-    @property
+    @cached_property
     def stained(self) -> bool:
         return bool(self.mask.any())
 

@@ -36,6 +36,7 @@ def test_terms_are_narrowed_and_chosen_by_keyboard_without_an_ontology(page, che
     expect(page.locator("#genes .names")).to_contain_text("sim-gut-1")
     page.get_by_role("link", name="9-10").click()
     expect(page.locator("#genes")).to_contain_text("in range 9-10")
+    expect(page.locator("#genes .card").first).to_contain_text("Stage 10")
 
 
 @pytest.fixture

@@ -146,9 +146,13 @@ def test_the_tree_counts_each_visible_gene_once_under_all_that_holds_it(client, 
 
 def assert_agrees_with_the_terms_pages(terms):
     visitor = AnonymousUser()
+    whole = AnatomyTree(visitor)
     for one in terms:
         expected = sorted(genes_expressed_in(one, visitor).values_list("pk", flat=True))
-        assert AnatomyTree(visitor, also=one).genes_within(one.pk).tolist() == expected, one
+        own = AnatomyTree(visitor, under=one)
+        assert own.genes_within(one.pk).tolist() == expected, one
+        if one.fbbt:
+            assert (whole.genes_within(one.pk).tolist(), whole.below(one)) == (expected, own.below(one)), one
 
 
 def test_the_real_tree_starts_from_organ_systems(client, real_data):
@@ -179,7 +183,7 @@ def test_a_terms_genes_come_with_an_image_from_a_range_that_has_the_term(client,
     image("g04", 9, curated_view="dorsal")
     wanted = [image(name, 10) for name in ("g04", "g20", "g39")]
     pane = f"/browse/anatomy/{term('mesoderm').pk}/genes/"
-    assert cards(client, pane) == cards(client, f"/browse/anatomy/?term={term('mesoderm').pk}") == wanted[:2]
+    assert cards(client, pane) == wanted[:2]
     assert cards(client, f"{pane}?{re.search(r'start=[0-9]+', client.get(pane).text)[0]}") == wanted[2:]
     assert re.findall(r"<i>(g\d+)</i>", client.get(f"{pane}?page=1").text) == names
     assert "0 genes" in client.get(f"{pane}?range=4-6").text

@@ -90,6 +90,7 @@ def test_genes_are_taken_by_id_and_by_any_name(client):
         client, f"gene={gene('twi').pk}&gene=CG3956, beta-Tubulin at 56D&gene=nan l(2)gl&gene=sna"
     )
     assert [one["symbol"] for one in found["genes"]] == ["twi", "sna", "betaTub56D", "nan", "l(2)gl"]
+    assert compared(client, "gene=Sco")["messages"] == ['"Sco" is a synonym of sna.']
     assert "synonym of Delta" in compared(client, "gene=sna&gene=Dl")["detail"]
     page = client.get("/compare/", {"gene": "sna", "q": "Dl, <b>x"}).text
     assert f'gene={gene("sna").pk}&amp;gene={gene("dl").pk}">Add <i>dl</i>' in page

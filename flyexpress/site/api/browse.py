@@ -96,7 +96,7 @@ class AnatomyViewSet(GenericViewSet[Any]):
     lookup_value_regex = "[0-9]{1,18}"
 
     def _tree(self, term: Term | None = None) -> AnatomyTree:
-        return AnatomyTree(self.request.user, parse_range(self.request.query_params), also=term)
+        return AnatomyTree(self.request.user, parse_range(self.request.query_params), under=term)
 
     def _term(self) -> Term:
         return get_object_or_404(Term.objects.visible_to(self.request.user), pk=self.kwargs["id"])

@@ -113,12 +113,12 @@ def _gallery(images: ImageQuerySet, span: Span | None, number: str | None) -> di
 @_explained
 def anatomy(request: HttpRequest) -> HttpResponse:
     chosen = parse_number("term", request.GET.get("term"), 1, 2**62, whole=True)
-    term = _term(request, chosen) if chosen else None
-    tree = _tree(request, term)
+    tree = _tree(request, None)
     top = tree.top()
     listed = not top or "list" in request.GET
     annotated = tree.annotated() if listed else tree.outside()
     context = {
+        "term": _term(request, chosen) if chosen else None,
         "range": tree.stage_range,
         "ranges": [name.value for name in StageRange],
         "landmarks": [] if listed else tree.landmarks(),
@@ -127,8 +127,6 @@ def anatomy(request: HttpRequest) -> HttpResponse:
         "structures": [branch for branch in annotated if branch.term.kind == Term.Kind.ANATOMY],
         "patterns": [branch for branch in annotated if branch.term.kind == Term.Kind.PATTERN],
     }
-    if term:
-        context |= _genes(request, tree, term)
     return render(request, "site/browse_anatomy.html", context)
 
 
@@ -153,7 +151,7 @@ def _term(request: HttpRequest, pk: float) -> Term:
 
 
 def _tree(request: HttpRequest, term: Term | None) -> AnatomyTree:
-    return AnatomyTree(request.user, parse_range(request.GET), also=term)
+    return AnatomyTree(request.user, parse_range(request.GET), under=term)
 
 
 def _genes(request: HttpRequest, tree: AnatomyTree, term: Term) -> dict[str, Any]:

@@ -27,7 +27,7 @@ def compare(request: HttpRequest) -> HttpResponse:
     genes = found[:MOST_GENES]
     # Links and forms carry ids, so that a shared address keeps its genes when they are renamed.
     state = _changed(request.GET, gene=[gene.pk for gene in genes], q=[])
-    hidden = comparison.ids_in(state.getlist("hide"))
+    hidden, chosen = (comparison.ids_in(state.getlist(name)) for name in ("hide", "show"))
     context: dict[str, Any] = {
         "state": state,
         "fields": [(name, value) for name, values in state.lists() for value in values],
@@ -45,11 +45,12 @@ def compare(request: HttpRequest) -> HttpResponse:
         level = parse_level(state.get("level") or Level.STAGE, FIXED_LEVELS)
     except InputError as error:
         return render(request, "site/compare.html", context | {"error": error}, status=400)
-    rows = comparison.compare_genes(genes, selection, level, comparison.ids_in(state.getlist("show")))
+    rows = comparison.compare_genes(genes, selection, level, chosen)
     context |= {
         "selection": selection,
         "level": level,
-        "rows": [_shown(state, row, selection.stain, hidden) for row in rows],
+        "unchosen": _changed(state, show=[]).urlencode(),
+        "rows": [_shown(row, selection.stain, hidden, chosen) for row in rows],
         "unpictured": [
             gene for place, gene in enumerate(genes) if not any(row.cells[place].image for row in rows)
         ],
@@ -88,12 +89,13 @@ def _entry(state: QueryDict, gene: Gene, colour: str, hidden: set[int]) -> dict[
     }
 
 
-def _shown(state: QueryDict, row: Row, stain: Strength, hidden: set[int]) -> dict[str, Any]:
+def _shown(row: Row, stain: Strength, hidden: set[int], chosen: set[int]) -> dict[str, Any]:
     overlaps = [one for one in row.overlaps if not {one.first.pk, one.second.pk} & hidden]
     return {
         "period": row.period,
         "cells": [
-            (cell, colour, _next_image(state, cell)) for cell, colour in zip(row.cells, COLOURS, strict=False)
+            (cell, colour, _next_image(cell, chosen))
+            for cell, colour in zip(row.cells, COLOURS, strict=False)
         ],
         "overlay": row.overlay_query(stain, hidden),
         "overlaps": overlaps[:OVERLAPS_SHOWN],
@@ -101,8 +103,9 @@ def _shown(state: QueryDict, row: Row, stain: Strength, hidden: set[int]) -> dic
     }
 
 
-def _next_image(state: QueryDict, cell: Cell) -> str:
+def _next_image(cell: Cell, chosen: set[int]) -> str:
+    """The `show` parameters that move this cell on, and leave the others as they are."""
     if len(cell.images) < 2:
         return ""
-    elsewhere = comparison.ids_in(state.getlist("show")).difference(cell.images)
-    return _changed(state, show=[*sorted(elsewhere), cell.images[cell.number % len(cell.images)]]).urlencode()
+    ids = [*sorted(chosen.difference(cell.images)), cell.images[cell.number % len(cell.images)]]
+    return "&".join(f"show={pk}" for pk in ids)
