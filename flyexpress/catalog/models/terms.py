@@ -116,6 +116,14 @@ class Annotation(models.Model):
     objects = AnnotationQuerySet.as_manager()
 
     class Meta:
+        indexes = [
+            models.Index(
+                name="annotations_of_a_term",
+                fields=["term"],
+                include=["label", "stage_range", "collection"],
+                condition=Q(withdrawn=False),
+            )
+        ]
         constraints = [
             models.UniqueConstraint(
                 name="a_collection_says_it_once", fields=["label", "stage_range", "term", "collection"]
