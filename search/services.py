@@ -82,7 +82,7 @@ def similar_images(*, query: Query, options: Options, viewer: Viewer) -> Results
 
     patterns, remark = narrowed(options, viewer)
     candidates = in_stage_and_view(patterns, results.spans, results.view)
-    remarks = [remark, "The query has no stage, so all stages were searched." * unstaged]
+    remarks = [remark, "The query has no reliable stage, so all stages were searched." * unstaged]
     chosen = measure(query, method, options.mask)
     searched = candidates.count() - (candidates.filter(pk=query.image_id).exists() if query.image_id else 0)
     stale = _count_stale(candidates, chosen)

@@ -21,6 +21,7 @@ class Prediction(models.Model):
     suggested_flip = models.CharField(max_length=5, blank=True, choices=FLIP_CHOICES)
     flip_confidence = models.FloatField(null=True, help_text="That the flip in force is right.")
     range_conflict = models.BooleanField(default=False)
+    doubtful_view = models.BooleanField(default=False, help_text="Staged, but probably not lateral.")
     reason = models.TextField(blank=True, help_text="Why there is no predicted stage.")
 
     class Meta:

@@ -56,6 +56,11 @@ class Assessment:
     runner_up: int | None = None  # only when the prediction is uncertain
     range_conflict: bool = False  # the image confidently disagrees with its curated range
 
+    @property
+    def doubtful_view(self) -> bool:
+        """It was staged, since real lateral frames must not be turned away, but is probably not lateral."""
+        return self.predicted_stage is not None and self.lateral_probability < 0.5
+
 
 @dataclass(frozen=True)
 class Parameters:

@@ -57,6 +57,8 @@ def _record(image: Image, found: Assessment, version: str) -> Prediction:
         if doubtful:
             image.doubt(Doubt.FLIP, 1 - flip_confidence)
     if image.curated_stage is None:
+        if found.doubtful_view:
+            image.doubt(Doubt.VIEW, 1 - found.lateral_probability)
         if found.range_conflict:
             image.doubt(Doubt.RANGE, 1)
         if found.runner_up is not None and found.confidence is not None:
@@ -73,5 +75,6 @@ def _record(image: Image, found: Assessment, version: str) -> Prediction:
         suggested_flip=found.suggested_flip if judged else "",
         flip_confidence=flip_confidence,
         range_conflict=found.range_conflict,
+        doubtful_view=found.doubtful_view,
         reason=found.reason,
     )

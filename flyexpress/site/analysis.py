@@ -1,7 +1,7 @@
 """A photograph that is not in the catalog: its stage, stain, terms and query. Needs no database."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -20,6 +20,7 @@ from staging.obstacles import assess_embryos, obstacle
 from staging.stager import Assessment, Hint, Stager
 
 SURELY_LATERAL = 0.9  # below this probability a photograph is compared with every view
+SURE_FLIP = 0.9  # below this probability a file that is a standardized frame stays as it came
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,8 @@ class Analysis:
 
     @property
     def spans(self) -> tuple[Span, ...]:
+        if self.staging.doubtful_view and not self.specimen.stage:
+            return ()
         return own_spans(self.staging.stage, None if self.specimen.stage else self.staging.runner_up)
 
     @property
@@ -102,14 +105,23 @@ class Analysis:
 
 
 def analyse(
-    stager: Stager, specimens: Sequence[Specimen], get_annotator: Callable[[], Annotator] = ANATOMY.active
+    stager: Stager,
+    specimens: Sequence[Specimen],
+    get_annotator: Callable[[], Annotator] = ANATOMY.active,
+    *,
+    trust_frames: bool = True,
 ) -> list[Analysis]:
-    assessments = assess_embryos(
-        stager,
-        [specimen.frame for specimen in specimens],
-        [Hint(flip=specimen.flip, stage=specimen.stage, framed=specimen.framed) for specimen in specimens],
-        [specimen.obstacle for specimen in specimens],
-    )
+    """Without `trust_frames`, a standardized frame takes the model's flip however unsure that is."""
+
+    def assess(some: Sequence[Specimen]) -> list[Assessment]:
+        hints = [Hint(flip=one.flip, stage=one.stage, framed=one.framed) for one in some]
+        return assess_embryos(stager, [one.frame for one in some], hints, [one.obstacle for one in some])
+
+    assessments = assess(specimens)
+    for index, (specimen, found) in enumerate(zip(specimens, assessments, strict=True)):
+        unsure = found.flip != Flip.NONE and max(found.flip_probabilities) < SURE_FLIP
+        if trust_frames and specimen.framed and specimen.flip is None and unsure:
+            (assessments[index],) = assess([replace(specimen, flip=Flip.NONE)])
     return [Analysis(*pair, get_annotator) for pair in zip(specimens, assessments, strict=True)]
 
 

@@ -99,6 +99,10 @@ class Migration(migrations.Migration):
                     models.FloatField(help_text="That the flip in force is right.", null=True),
                 ),
                 ("range_conflict", models.BooleanField(default=False)),
+                (
+                    "doubtful_view",
+                    models.BooleanField(default=False, help_text="Staged, but probably not lateral."),
+                ),
                 ("reason", models.TextField(blank=True, help_text="Why there is no predicted stage.")),
             ],
             options={

@@ -379,6 +379,7 @@ class Migration(migrations.Migration):
                                 ("segmentation", "Failed segmentation"),
                                 ("range", "Range conflict"),
                                 ("flip", "Uncertain flip"),
+                                ("view", "Uncertain view"),
                                 ("stage", "Low confidence"),
                                 ("gene", "Unresolved gene"),
                                 ("terms", "Predicted terms"),

@@ -35,6 +35,7 @@ class Doubt(models.TextChoices):
     SEGMENTATION = "segmentation", "Failed segmentation"
     RANGE = "range", "Range conflict"
     FLIP = "flip", "Uncertain flip"
+    VIEW = "view", "Uncertain view"
     STAGE = "stage", "Low confidence"
     GENE = "gene", "Unresolved gene"
     TERMS = "terms", "Predicted terms"

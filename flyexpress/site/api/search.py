@@ -78,6 +78,7 @@ class QuerySerializer(serializers.Serializer[_Photograph]):
     confidence = serializers.FloatField(source="analysis.staging.confidence", allow_null=True)
     runner_up = serializers.IntegerField(source="analysis.staging.runner_up", allow_null=True)
     votes = serializers.ListField(source="analysis.staging.votes", child=serializers.FloatField())
+    doubtful_view = serializers.BooleanField(source="analysis.staging.doubtful_view")
     flip = serializers.CharField(source="analysis.staging.flip")
     reason = serializers.CharField(source="analysis.staging.reason", help_text="Why there is no stage.")
     expression = serializers.CharField(source="analysis.stain.expression")

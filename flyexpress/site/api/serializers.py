@@ -51,7 +51,7 @@ class PredictionSerializer(serializers.ModelSerializer[Prediction]):
         model = Prediction
         fields = [
             *("version", "predicted_stage", "runner_up", "confidence", "votes"),
-            *("suggested_flip", "flip_confidence", "range_conflict", "reason"),
+            *("suggested_flip", "flip_confidence", "range_conflict", "doubtful_view", "reason"),
         ]
 
 

@@ -58,6 +58,7 @@ def analyse_files(
     plane: int | None,
     corrections: dict[str, Any],
     get_annotator: Callable[[], Annotator] = ANATOMY.active,
+    trust_frames: bool = True,
     extra: Callable[[Field, Embryo], Any] = lambda found, embryo: None,
 ) -> Iterator[Outcome]:
     """Each embryo of each readable file. `extra` keeps what else is needed of its large photograph."""
@@ -81,6 +82,12 @@ def analyse_files(
             for remark in result[0]:
                 report.note(printable(str(path)), remark)
             ready += [(path, *embryo) for embryo in result[1]]
-        analyses = analyse(stager, [specimen for _, _, specimen, _ in ready], get_annotator) if ready else []
+        analyses = (
+            analyse(
+                stager, [specimen for _, _, specimen, _ in ready], get_annotator, trust_frames=trust_frames
+            )
+            if ready
+            else []
+        )
         for (path, number, _, kept), analysis in zip(ready, analyses, strict=True):
             yield Outcome(path, number, analysis, kept)

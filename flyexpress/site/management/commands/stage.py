@@ -49,6 +49,7 @@ class Command(ProductCommand):
             all_embryos=all_embryos,
             plane=plane,
             corrections=parse_corrections({"flip": flip}),
+            trust_frames=False,
         )
         print_rows((_row(outcome, form) for outcome in outcomes), COLUMNS, form)
         finish(report)
@@ -56,6 +57,8 @@ class Command(ProductCommand):
 
 def _row(outcome: Outcome, form: Format) -> dict[str, Any]:
     found = outcome.analysis.staging
+    doubts = [f"uncertain: {alternatives(found)}"] if found.runner_up else []
+    doubts += ["may not be a lateral view"] * found.doubtful_view
     return {
         "file": outcome.file,
         "stage": stage_cell(found.stage, form),
@@ -65,5 +68,5 @@ def _row(outcome: Outcome, form: Format) -> dict[str, Any]:
         "flip": found.flip.value,
         "fine_stage": outcome.analysis.fine_stage,
         "embryo": outcome.number,
-        "note": f"uncertain: {alternatives(found)}" if found.runner_up else found.reason,
+        "note": found.reason or "; ".join(doubts),
     }
