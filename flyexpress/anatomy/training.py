@@ -28,17 +28,16 @@ from flyexpress.imaging.frames import SMALL_SIZE, to_grey
 from flyexpress.imaging.stain import extract_stain
 from staging.calibration import fit_choice
 from staging.features import Floats
-from staging.partitions import draw_folds
+from staging.partitions import FOLDS, draw_folds
 from staging.training import Progress, counter
 
 __all__ = ["STEPS", "Example", "check_examples", "fit", "train"]
 
 FEWEST_GROUPS = 3
-INNER_FOLDS = 5
 RIDGES = (0.6, 1.2, 2.5, 5.0)  # for features of about unit length
 RANGE_RIDGE = 0.5
 SAMPLED_STAINS = 500  # enough for their average
-STEPS = 2 + len(RANGES) + INNER_FOLDS  # how many times `fit` ticks
+STEPS = 2 + len(RANGES) + FOLDS  # how many times `fit` ticks
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,7 @@ def fit(
     features = encoder.encode(frames)
     numbers: dict[str, int] = {}  # in order of appearance, so that renaming a group changes nothing
     groups = np.array([numbers.setdefault(each.group, len(numbers)) for each in examples])
-    inner_folds = draw_folds(groups, INNER_FOLDS)
+    inner_folds = draw_folds(groups)
     tick()
 
     terms, ranges = spatial_terms(examples), []
@@ -156,7 +155,7 @@ def _gather(
 def _validate(ranges: Sequence[_Range], tick: Callable[[], None]) -> tuple[float, list[Floats]]:
     """The ridge with the least squared error on the inner folds, and each range's scores under it."""
     scores = [np.zeros((len(RIDGES), *each.task.targets.shape), np.float32) for each in ranges]
-    for fold in range(INNER_FOLDS):
+    for fold in range(FOLDS):
         tasks = [each.task.only(each.inner_folds != fold) for each in ranges]
         regression = SharedRidge(tasks)
         for choice, strength in enumerate(RIDGES):
