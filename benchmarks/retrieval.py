@@ -56,7 +56,9 @@ def patterned(what: str, frames: list[Frame]) -> list[int]:
     return [index for index, each in enumerate(expressions) if each is Expression.PATTERNED]
 
 
-def scenes(name: str, build: Callable[..., tuple[Frame, Frame]], frames: list[Frame], sources: list[int]) -> list[bytes]:
+def scenes(
+    name: str, build: Callable[..., tuple[Frame, Frame]], frames: list[Frame], sources: list[int]
+) -> list[bytes]:
     """Photograph each source among up to two neighbours."""
     files, overlaps = [], []
     for seed, source in enumerate(sources, FIRST_SEED):
@@ -85,7 +87,9 @@ def colour_frames(folder: Path) -> None:
     sources = list(range(len(frames))) * 2
     files = scenes("Brightfield scenes", varied_photograph, frames, sources)
     pairs = zip(files, sources, strict=True)
-    report("Lateral, patterned scenes", [(data, names[source]) for data, source in pairs if source in lateral])
+    report(
+        "Lateral, patterned scenes", [(data, names[source]) for data, source in pairs if source in lateral]
+    )
     scenes("Fluorescent scenes", fluorescent_photograph, frames, lateral)
 
 
@@ -103,7 +107,9 @@ def raw_copies(folder: Path) -> None:
     paths = [folder / row["image"] for row in manifest(folder / "raw.csv")]
     rng = np.random.default_rng(FIRST_SEED)
     kinds: dict[str, Queries] = {}
-    for index in patterned("Raw photographs", [standardized(path.read_bytes())[1][0].frame for path in paths]):
+    for index in patterned(
+        "Raw photographs", [standardized(path.read_bytes())[1][0].frame for path in paths]
+    ):
         for kind, data in copies(Image.open(paths[index]), rng.uniform(0, 360)):
             kinds.setdefault(kind, []).append((data, paths[index].name))
     for kind, queries in kinds.items():

@@ -46,6 +46,13 @@ class Parameters:
     pattern_bases: NDArray[np.float16]
 
 
+def _has_our_shape(parameters: Parameters) -> bool:
+    return {np.shape(bases) for bases in vars(parameters).values()} == {(len(KEYS), EIGEN_SIZE, PIXELS)}
+
+
+FILE = modelfile.ModelFile("eigen", 1, Parameters, fits=_has_our_shape)
+
+
 class EigenBases:
     """Read-only once made, so threads may share one."""
 
@@ -57,19 +64,10 @@ class EigenBases:
 
     @classmethod
     def load(cls, source: Path | BinaryIO) -> "EigenBases":
-        try:
-            parameters, card = modelfile.read(source, Parameters)
-        except InputError as error:
-            if isinstance(error.__cause__, FileNotFoundError | IsADirectoryError | PermissionError):
-                raise
-            raise _unreadable(source) from error
-        shapes = {np.shape(parameters.image_bases), np.shape(parameters.pattern_bases)}
-        if shapes != {(len(KEYS), EIGEN_SIZE, PIXELS)}:
-            raise _unreadable(source)
-        return cls(parameters, card)
+        return cls(*FILE.read(source))
 
     def save(self, target: Path | BinaryIO) -> None:
-        modelfile.write(target, self.parameters, self.card)
+        FILE.write(target, self.parameters, self.card)
 
     @cached_property
     def version(self) -> str:
@@ -90,13 +88,6 @@ class EigenBases:
         The product is the cosine between this stain and the stored pattern's reconstruction.
         """
         return dict(zip(KEYS, self._patterns @ _pattern_vector(stain), strict=True))
-
-
-def _unreadable(source: Path | BinaryIO) -> InputError:
-    return InputError(
-        f"{Path(str(getattr(source, 'name', 'the file'))).name} is damaged, or holds no eigen bases that "
-        "this FlyExpress can read. Copy it again, or rebuild it with `flyexpress train eigen`"
-    )
 
 
 def _vector(pixels: NDArray[np.uint8]) -> Floats:

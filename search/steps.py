@@ -8,18 +8,23 @@ from flyexpress.catalog.pipeline import Sample
 from flyexpress.imaging.stain import STAIN_VERSION, Expression
 from search.bits import bit_text, pack_blobs
 from search.blobs import BLOB_VERSION, fit_blobs
+from search.eigen import EigenBases
 from search.models import Pattern, Profile
 from search.versions import EIGEN
 from search.wavelet_profiles import wavelet_profile
 
-
-def current() -> Q:
-    eigen = EIGEN.active().version
-    return Q(pattern__version=STAIN_VERSION, pattern__eigen_version=eigen, profile__blob_version=BLOB_VERSION)
+FAMILY = EIGEN
 
 
-def derive(samples: Sequence[Sample]) -> list[Pattern | Profile]:
-    bases = EIGEN.active()
+def current(bases: EigenBases) -> Q:
+    return Q(
+        pattern__version=STAIN_VERSION,
+        pattern__eigen_version=bases.version,
+        profile__blob_version=BLOB_VERSION,
+    )
+
+
+def derive(bases: EigenBases, samples: Sequence[Sample]) -> list[Pattern | Profile]:
     stains = [sample.stain for sample in samples]
     keys = [str(sample.image.span.stage_range) if sample.image.span else "" for sample in samples]
     of_patterns = bases.pattern_profiles(stains, keys)

@@ -14,7 +14,7 @@ from flyexpress.imaging.frames import SMALL_SIZE, Flip, to_grey
 from staging import training, voting
 from staging.calibration import calibration_error, softmax
 from staging.features import describe
-from staging.partitions import RATIOS, draw_folds
+from staging.partitions import RATIOS, folds_of
 from staging.pool import ALGORITHMS, DensePool
 from staging.solver import Loss
 from staging.stager import Assessment, Hint, Stager
@@ -219,18 +219,9 @@ def evaluate(
 
 
 def _with_folds(examples: Sequence[Example]) -> Sequence[Example]:
-    if all(each.fold is None for each in examples):
-        dealt = draw_folds(np.array([each.group for each in examples])).tolist()
-        return [replace(each, fold=fold) for each, fold in zip(examples, dealt, strict=True)]
-    folds: dict[str, int] = {}
-    for each in examples:
-        if each.fold is None:
-            raise InputError(
-                f'an image of group "{each.group}" has no fold. Give one to every image, or to none'
-            )
-        if folds.setdefault(each.group, each.fold) != each.fold:
-            raise InputError(f'group "{each.group}" is in two folds. Keep the images of a group in one')
-    return examples
+    return [
+        replace(each, fold=fold) for each, fold in zip(examples, folds_of(examples).tolist(), strict=True)
+    ]
 
 
 def judge(stager: Stager, pool: DensePool, examples: Sequence[Example]) -> list[Verdict]:

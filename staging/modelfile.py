@@ -4,16 +4,16 @@ import hashlib
 import json
 import zipfile
 import zlib
-from dataclasses import fields, is_dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, Generic, TypeVar
 
 import numpy as np
 
 from flyexpress.errors import InputError
 
-KIND = "flyexpress staging model"
-FORMAT = 1  # raise it when the arrays, or the features that they apply to, change their meaning
+DAMAGE = (OSError, EOFError, LookupError, TypeError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
 Record = TypeVar("Record")
 
@@ -37,54 +37,59 @@ def checksum(record: Any) -> str:
     return digest.hexdigest()[:12]
 
 
-def write(target: Path | BinaryIO, record: Any, card: dict[str, Any]) -> None:
-    """A path is replaced only once the whole file is written."""
-    if isinstance(target, Path):
-        partial = target.with_name(f"{target.name}.partial")
+@dataclass(frozen=True)
+class ModelFile(Generic[Record]):
+    """The file format of one kind of model."""
+
+    kind: str  # as in `flyexpress train KIND`
+    format: int  # raise it when the arrays, or the features that they apply to, change their meaning
+    record: type[Record]
+    fits: Callable[[Record], bool] = lambda record: True  # whether this release can apply the arrays
+
+    def write(self, target: Path | BinaryIO, record: Record, card: dict[str, Any]) -> None:
+        """A path is replaced only once the whole file is written."""
+        if isinstance(target, Path):
+            partial = target.with_name(f"{target.name}.partial")
+            try:
+                with partial.open("wb") as file:
+                    self.write(file, record, card)
+                partial.replace(target)
+            finally:
+                partial.unlink(missing_ok=True)
+            return
+        header = {"kind": self._label, "format": self.format, "version": checksum(record), "card": card}
+        arrays: dict[str, Any] = {"header": json.dumps(header), **flatten(record)}
+        np.savez_compressed(target, **arrays)
+
+    def read(self, source: Path | BinaryIO) -> tuple[Record, dict[str, Any]]:
+        """The record and its card."""
+        name = Path(str(getattr(source, "name", "the file"))).name
+        way_out = f"Copy it again, or rebuild it with `flyexpress train {self.kind}`"
+        foreign = InputError(f"{name} is damaged, or holds no {self.kind} model. {way_out}")
         try:
-            with partial.open("wb") as file:
-                write(file, record, card)
-            partial.replace(target)
-        finally:
-            partial.unlink(missing_ok=True)
-        return
-    header = {"kind": KIND, "format": FORMAT, "version": checksum(record), "card": card}
-    np.savez_compressed(target, header=np.array(json.dumps(header)), **flatten(record))  # type: ignore[arg-type]
+            with zipfile.ZipFile(source) as archive:
+                header = json.loads(str(_member(archive, "header")))
+                if header["kind"] != self._label:
+                    raise foreign
+                if header["format"] != self.format:
+                    raise InputError(
+                        f"{name} is of format {header['format']}, and this FlyExpress reads format "
+                        f"{self.format}. Upgrade FlyExpress, or train the model again"
+                    )
+                record, card = _assemble(self.record, archive), dict(header["card"])
+            if checksum(record) != header["version"]:
+                raise InputError(f"{name} is damaged: its arrays do not match its checksum. {way_out}")
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise InputError(f"{name} cannot be opened: {error.strerror}. Check the path") from error
+        except DAMAGE as error:
+            raise foreign from error
+        if not self.fits(record):
+            raise InputError(f"{name} is damaged, or was trained on other features. {way_out}")
+        return record, card
 
-
-def read(source: Path | BinaryIO, kind: type[Record]) -> tuple[Record, dict[str, Any]]:
-    """The record and its card."""
-    name = Path(str(source if isinstance(source, Path) else getattr(source, "name", "the file"))).name
-    way_out = "Copy it again, or rebuild it with `flyexpress train staging`"
-    try:
-        with zipfile.ZipFile(source) as archive:
-            header = (
-                json.loads(str(_member(archive, "header"))) if "header.npy" in archive.namelist() else None
-            )
-            if not isinstance(header, dict) or header.get("kind") != KIND:
-                raise InputError(f"{name} is not a staging model. Use a file from `flyexpress train staging`")
-            if header["format"] != FORMAT:
-                raise InputError(
-                    f"{name} is a staging model of format {header['format']}, and this FlyExpress reads "
-                    f"format {FORMAT}. Upgrade FlyExpress, or train the model again"
-                )
-            record = _assemble(kind, archive)
-        if checksum(record) != header["version"]:
-            raise InputError(f"{name} is damaged: its arrays do not match its checksum. {way_out}")
-        return record, dict(header["card"])
-    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
-        raise InputError(f"{name} cannot be opened: {error.strerror}. Check the path") from error
-    except (
-        OSError,
-        EOFError,
-        KeyError,
-        TypeError,
-        ValueError,
-        RuntimeError,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
-        raise InputError(f"{name} is damaged, or is not a staging model. {way_out}") from error
+    @property
+    def _label(self) -> str:
+        return f"flyexpress {self.kind} model"
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> np.ndarray:

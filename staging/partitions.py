@@ -1,7 +1,12 @@
 """Splits of the labelled images that keep each group, the images of one gene, on one side."""
 
+from collections.abc import Sequence
+from typing import Protocol
+
 import numpy as np
 from numpy.typing import NDArray
+
+from flyexpress.errors import InputError
 
 FOLDS = 5
 RATIOS = (0.5, 0.6, 0.7, 0.8, 0.9)  # the share of the images that a model trains on
@@ -33,3 +38,29 @@ def _ring(groups: NDArray, random: np.random.Generator) -> NDArray[np.float64]:
     middles = np.empty(len(sizes))
     middles[order] = np.cumsum(sizes[order]) - sizes[order] / 2
     return middles[members] / len(groups)
+
+
+class Grouped(Protocol):
+    @property
+    def group(self) -> str: ...
+
+    @property
+    def fold(self) -> int | None: ...
+
+
+def folds_of(examples: Sequence[Grouped]) -> NDArray[np.intp]:
+    """The examples' own folds, or five that are dealt by group if they have none."""
+    groups = np.array([each.group for each in examples])
+    given = np.array([-1 if each.fold is None else each.fold for each in examples])
+    if (given < 0).all():
+        return draw_folds(groups)
+    if (given < 0).any():
+        raise InputError(
+            f'an image of group "{groups[given.argmin()]}" has no fold. Give one to every image, or to none'
+        )
+    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
+    if (astray := given != given[firsts][members]).any():
+        raise InputError(
+            f'group "{groups[astray.argmax()]}" is in two folds. Keep the images of a group in one'
+        )
+    return given

@@ -79,6 +79,9 @@ class Parameters:
     region_weights: Floats
 
 
+FILE = modelfile.ModelFile("staging", 1, Parameters)
+
+
 class Stager:
     """Read-only once made, so threads may share one."""
 
@@ -91,10 +94,10 @@ class Stager:
 
     @classmethod
     def load(cls, source: Path | BinaryIO) -> "Stager":
-        return cls(*modelfile.read(source, Parameters))
+        return cls(*FILE.read(source))
 
     def save(self, target: Path | BinaryIO) -> None:
-        modelfile.write(target, self.parameters, self.card)
+        FILE.write(target, self.parameters, self.card)
 
     @cached_property
     def version(self) -> str:

@@ -11,19 +11,19 @@ from flyexpress.catalog.stages import StageRange, View
 from flyexpress.imaging.frames import Flip
 from staging.models import Prediction
 from staging.obstacles import assess_embryos, obstacle
-from staging.stager import Assessment, Hint
+from staging.stager import Assessment, Hint, Stager
 from staging.versions import STAGING
 
+FAMILY = STAGING
 SURE_FLIP = 0.8  # below this probability a curator should look; a choice of workload, not a tuned value
 
 
-def current() -> Q:
-    return Q(prediction__version=STAGING.active().version)
+def current(stager: Stager) -> Q:
+    return Q(prediction__version=stager.version)
 
 
-def derive(samples: Sequence[Sample]) -> list[Prediction]:
+def derive(stager: Stager, samples: Sequence[Sample]) -> list[Prediction]:
     images, frames = [sample.image for sample in samples], [sample.frame for sample in samples]
-    stager = STAGING.active()
     obstacles = [obstacle(image.problem, image.fluorescent) for image in images]
     assessments = assess_embryos(stager, frames, [_hint(image) for image in images], obstacles)
     return [_record(image, found, stager.version) for image, found in zip(images, assessments, strict=True)]

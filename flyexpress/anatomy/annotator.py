@@ -9,12 +9,11 @@ from typing import Any, BinaryIO
 import numpy as np
 from scipy.special import expit
 
-from flyexpress.anatomy import modelfile
 from flyexpress.anatomy.embedding import VECTOR_SIZE
 from flyexpress.anatomy.evidence import locate
 from flyexpress.anatomy.features import with_constant
 from flyexpress.anatomy.labels import RANGES
-from flyexpress.anatomy.modelfile import Parameters
+from flyexpress.anatomy.modelfile import FILE, Parameters
 from flyexpress.catalog.stages import STAGES
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame
@@ -45,10 +44,10 @@ class Annotator:
 
     @classmethod
     def load(cls, source: Path | BinaryIO) -> "Annotator":
-        return cls(*modelfile.read(source))
+        return cls(*FILE.read(source))
 
     def save(self, target: Path | BinaryIO) -> None:
-        modelfile.write(target, self.parameters, self.card)
+        FILE.write(target, self.parameters, self.card)
 
     @cached_property
     def version(self) -> str:

@@ -12,7 +12,7 @@ from flyexpress.anatomy.labels import Example, spatial_terms, term_matrix
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Flip, Frame
 from flyexpress.imaging.stain import Stain, extract_stain
-from staging.partitions import draw_folds
+from staging.partitions import folds_of
 from staging.stager import SHIPPED, Hint, Stager
 
 Row = dict[str, str]
@@ -86,24 +86,6 @@ def predicted_stages(frames: Sequence[Frame]) -> list[tuple[int, ...]]:
     """
     found = Stager.load(SHIPPED).assess(frames, [Hint(flip=Flip.NONE)] * len(frames))
     return [tuple(stage for stage in (each.stage, each.runner_up) if stage) for each in found]
-
-
-def folds_of(examples: Sequence[Example]) -> NDArray[np.intp]:
-    """The examples' own folds, or five that are dealt by group if they have none."""
-    groups = np.array([each.group for each in examples])
-    given = np.array([-1 if each.fold is None else each.fold for each in examples])
-    if (given < 0).all():
-        return draw_folds(groups)
-    if (given < 0).any():
-        raise InputError(
-            f'an image of group "{groups[given.argmin()]}" has no fold. Give one to every image, or to none'
-        )
-    _, firsts, members = np.unique(groups, return_index=True, return_inverse=True)
-    if (astray := given != given[firsts][members]).any():
-        raise InputError(
-            f'group "{groups[astray.argmax()]}" is in two folds. Keep the images of a group in one'
-        )
-    return given
 
 
 def as_rows(sections: dict[str, Iterator[tuple[str, str]]]) -> list[Row]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import Q
 
+from flyexpress.anatomy.annotator import Annotator
 from flyexpress.anatomy.models import TermPrediction
 from flyexpress.anatomy.services import LIKELY, named_probabilities, possible_stages
 from flyexpress.anatomy.versions import ANATOMY
@@ -12,13 +13,14 @@ from flyexpress.catalog.pipeline import Sample
 from flyexpress.catalog.spelling import term_key
 from staging.obstacles import obstacle
 
-
-def current() -> Q:
-    return Q(term_prediction__version=ANATOMY.active().version)
+FAMILY = ANATOMY
 
 
-def derive(samples: Sequence[Sample]) -> list[TermPrediction]:
-    annotator = ANATOMY.active()
+def current(annotator: Annotator) -> Q:
+    return Q(term_prediction__version=annotator.version)
+
+
+def derive(annotator: Annotator, samples: Sequence[Sample]) -> list[TermPrediction]:
     descriptions = annotator.describe(
         [sample.upright for sample in samples],
         [sample.stain for sample in samples],

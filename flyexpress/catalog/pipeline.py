@@ -1,15 +1,18 @@
 """Deriving everything that follows from an image's frame and its curated values.
 
-A step is a module named in `settings.FLYEXPRESS_STEPS`, with two functions:
+A step is a module named in `settings.FLYEXPRESS_STEPS`, with:
 
-- `derive(samples)` sets the images' values in force and returns unsaved rows keyed by image;
-- `current()` is the condition that an image's rows come from the step's present version.
+- `FAMILY`, the kind of trained model that it uses;
+- `derive(model, samples)`, which sets the images' values in force and returns unsaved rows keyed by
+  image. It runs in a thread, and so stays away from the database;
+- `current(model)`, the condition that an image's rows come from this model and this release.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from importlib import import_module
+from itertools import chain
 from operator import and_
 from types import ModuleType
 from typing import Any
@@ -23,7 +26,7 @@ from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Doubt, Image, Job
 from flyexpress.catalog.reports import Progress, Report
 from flyexpress.catalog.storage import read_frame
-from flyexpress.catalog.threads import batches
+from flyexpress.catalog.threads import across_cores, batches
 from flyexpress.imaging.frames import Flip, Frame, turn
 from flyexpress.imaging.stain import Stain, Threshold, extract_stain
 
@@ -49,8 +52,9 @@ class Sample:
         return extract_stain(self.upright, Threshold(self.image.threshold))
 
 
-def _steps() -> list[ModuleType]:
-    return [import_module(name) for name in settings.FLYEXPRESS_STEPS]
+def _steps() -> list[tuple[ModuleType, Any]]:
+    """Each step, with the model that is in use."""
+    return [(step, step.FAMILY.active()) for step in map(import_module, settings.FLYEXPRESS_STEPS)]
 
 
 def derive_and_save(images: Sequence[Image], frames: Sequence[Frame] | None = None) -> None:
@@ -65,10 +69,14 @@ def derive_and_save(images: Sequence[Image], frames: Sequence[Frame] | None = No
             image.doubt(Doubt.SEGMENTATION, 1)
     spans = {image.span for image in images if image.pk}
     samples = [Sample(*pair) for pair in zip(images, frames, strict=True)]
+    steps = _steps()
+
+    def derive(some: list[Sample]) -> list[Model]:
+        return [row for step, model in steps for row in step.derive(model, some)]
+
     tables: dict[type[Model], list[Model]] = {Image: list(images)}
-    for step in _steps():
-        for row in step.derive(samples):
-            tables.setdefault(type(row), []).append(row)
+    for row in chain.from_iterable(across_cores(derive, samples)):
+        tables.setdefault(type(row), []).append(row)
     for rows in tables.values():
         _upsert(rows)
     images_changed.send(Image, spans=spans | {image.span for image in images})
@@ -83,7 +91,7 @@ def _upsert(rows: Sequence[Model]) -> None:
 
 
 def outdated() -> QuerySet[Image]:
-    return Image.objects.exclude(reduce(and_, (step.current() for step in _steps())))
+    return Image.objects.exclude(reduce(and_, (step.current(model) for step, model in _steps())))
 
 
 def start_refresh() -> Job | None:

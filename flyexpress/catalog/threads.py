@@ -1,18 +1,22 @@
-"""Reading and decoding many files on all cores, in order and in bounded memory."""
+"""Working on many files and frames on all cores, in order and in bounded memory."""
 
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from itertools import islice
 from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
 
 from flyexpress.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-BATCH = 64  # images that go through the models, and into the database, together
+LEAST_SHARE = 32
+BATCH = 128  # images that go through the models, and into the database, together
 THREADS = min(os.cpu_count() or 2, 8)  # decoders and OpenCV release the interpreter's lock
 
 
@@ -38,6 +42,20 @@ def in_threads(
             yield ahead.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def across_cores(work: Callable[[list[Item]], Result], items: list[Item]) -> list[Result]:
+    """Share a batch out. Threads inside each of its small matrix products would gain next to nothing."""
+    shares = list(batches(items, max(LEAST_SHARE, -(-len(items) // THREADS))))
+    if len(shares) == 1:
+        return [work(items)]
+    with _blas().limit(limits=1), ThreadPoolExecutor(THREADS) as pool:
+        return list(pool.map(work, shares))
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController()  # finding the libraries takes a while
 
 
 def batches(items: Iterable[Item], size: int = BATCH) -> Iterator[list[Item]]:

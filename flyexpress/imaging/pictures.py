@@ -38,7 +38,9 @@ class Tile:
     problem: str = ""
 
 
-def pattern_picture(frame: Frame, masks: NDArray[np.bool_], colours: Sequence[str] = MASK_COLOURS) -> Image.Image:
+def pattern_picture(
+    frame: Frame, masks: NDArray[np.bool_], colours: Sequence[str] = MASK_COLOURS
+) -> Image.Image:
     """The masks, each over the last, inside the embryo's silhouette, at the frame's full size."""
     body = _enlarge(silhouette(frame))
     picture = Image.new("RGB", FRAME_SIZE, "white")

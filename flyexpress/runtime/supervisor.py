@@ -56,7 +56,7 @@ def listen(port: int) -> socket.socket:
         ) from error
 
 
-def supervise(*, listener: socket.socket, home: Path, on_start: Callable[[], None]) -> None:
+def supervise(*, listener: socket.socket, on_start: Callable[[], None]) -> None:
     cores = os.cpu_count() or 2
     commands = {
         "web server": [
@@ -73,7 +73,7 @@ def supervise(*, listener: socket.socket, home: Path, on_start: Callable[[], Non
                 "--concurrency=2",
                 "--loglevel=warning",
             ),
-            *("--beat", f"--schedule={home / 'schedule'}"),
+            *("--beat", "--scheduler=celery.beat:Scheduler"),
             *("--without-gossip", "--without-mingle", "--without-heartbeat"),
         ],
     }

@@ -76,6 +76,10 @@ class Analysis:
         return "given" if self.specimen.stage else "predicted" if self.staging.stage else None
 
     @property
+    def lateral(self) -> bool:
+        return self.staging.predicted_stage is not None and not self.staging.doubtful_view
+
+    @property
     def spans(self) -> tuple[Span, ...]:
         if self.staging.doubtful_view and not self.specimen.stage:
             return ()

@@ -11,7 +11,7 @@ from staging.simulation import simulate
 from staging.versions import STAGING
 
 COLLECTION = "Simulated embryos"
-SIZE = 360
+SIZE = 300
 
 
 def build_demo(count: int = SIZE, progress: Progress = no_progress) -> None:

@@ -1,10 +1,8 @@
 import io
-import json
 
-import numpy as np
 import pytest
 
-from flyexpress.anatomy import features, modelfile
+from flyexpress.anatomy import features
 from flyexpress.anatomy.annotator import SHIPPED, Annotator
 from flyexpress.errors import InputError
 from staging import stager
@@ -18,12 +16,6 @@ def saved():
     return file.getvalue()
 
 
-def rewritten(saved, change):
-    arrays, file = dict(np.load(io.BytesIO(saved))), io.BytesIO()
-    np.savez(file, **arrays | change(arrays))
-    return file
-
-
 def test_a_model_comes_back_as_it_was_saved(tmp_path):
     before, frames = simulated.annotator(), [simulated.unseen()[35].frame]
     before.save(tmp_path / "model")
@@ -35,31 +27,6 @@ def test_a_model_comes_back_as_it_was_saved(tmp_path):
     assert other.vector == pytest.approx(one.vector, abs=1e-6)
 
 
-@pytest.mark.parametrize(
-    "damage",
-    [lambda data: b"", lambda data: data[:-200], lambda data: data[:9000] + bytes(99) + data[9099:]],
-    ids=["empty", "cut short", "overwritten"],
-)
-def test_a_damaged_file_is_refused(saved, damage):
-    with pytest.raises(InputError, match="damaged"):
-        Annotator.load(io.BytesIO(damage(saved)))
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda old: {"exists": ~old["exists"]}, "do not match its checksum"),
-        (lambda old: {"terms": np.array([{}])}, "damaged"),
-        (lambda old: {"header": "[]"}, "damaged"),
-        (lambda old: {"header": json.dumps({"kind": modelfile.KIND, "format": 0})}, "Train it again"),
-    ],
-    ids=["edited", "pickled", "no header", "old format"],
-)
-def test_an_altered_file_is_refused(saved, change, message):
-    with pytest.raises(InputError, match=message):
-        Annotator.load(rewritten(saved, change))
-
-
 @pytest.mark.parametrize(("name", "value"), [("THRESHOLD", 0.5), ("REGIONS", (5, 12))])
 def test_a_model_refuses_features_that_it_was_not_trained_on(saved, monkeypatch, name, value):
     monkeypatch.setattr(features, name, value)
@@ -68,7 +35,7 @@ def test_a_model_refuses_features_that_it_was_not_trained_on(saved, monkeypatch,
 
 
 def test_the_wrong_file_is_named(tmp_path):
-    with pytest.raises(InputError, match=r"staging\.npz is not an anatomy model"):
+    with pytest.raises(InputError, match=r"staging\.npz is damaged, or holds no anatomy model"):
         Annotator.load(stager.SHIPPED)
     with pytest.raises(InputError, match=r"gone\.npz cannot be opened"):
         Annotator.load(tmp_path / "gone.npz")

@@ -40,7 +40,9 @@ def new_page(browser):
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        page.on("response", lambda reply: reply.status >= 500 and errors.append(f"{reply.status} {reply.url}"))
+        page.on(
+            "response", lambda reply: reply.status >= 500 and errors.append(f"{reply.status} {reply.url}")
+        )
         return page
 
     yield open_page

@@ -8,6 +8,7 @@ from flyexpress.catalog import storage
 from flyexpress.catalog.corrections import correct_image, current_value
 from flyexpress.catalog.importers.images import import_path
 from flyexpress.catalog.models import Annotation, Change, Collection, File, Gene, Image
+from flyexpress.catalog.threads import BATCH
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Flip, turn
 from search.models import Pattern
@@ -121,7 +122,7 @@ def test_a_second_run_changes_nothing(folder):
 
 
 def test_an_interrupted_run_continues(tmp_path):
-    write_frames(tmp_path, simulated(70))
+    write_frames(tmp_path, simulated(BATCH + 6))
 
     def interrupt(done, total):
         if done:
@@ -129,8 +130,8 @@ def test_an_interrupted_run_continues(tmp_path):
 
     with pytest.raises(KeyboardInterrupt):
         import_path(tmp_path, progress=interrupt)
-    assert Image.objects.count() == Pattern.objects.count() == 64
-    assert +import_path(tmp_path).counts == {"images already there": 64, "images added": 6}
+    assert Image.objects.count() == Pattern.objects.count() == BATCH
+    assert +import_path(tmp_path).counts == {"images already there": BATCH, "images added": 6}
 
 
 def test_a_copy_left_short_by_a_crash_is_written_again():

@@ -79,9 +79,9 @@ def test_a_correction_feeds_the_next_training_and_simulated_images_do_not(curato
 
 
 def test_search_answers_in_full_while_a_new_version_is_applied(db):
-    first, *_ = add_images(simulated(130))
+    first, *_ = add_images(simulated(150))
     EIGEN.activate(EIGEN.add(fit_to_site(progress=no_progress)))
-    assert outdated().count() == 130
+    assert outdated().count() == 150
     seen = []
 
     def search(done, total):
@@ -90,5 +90,5 @@ def test_search_answers_in_full_while_a_new_version_is_applied(db):
         seen.append((results.method, results.searched))
 
     refresh_now(search)
-    assert [method for method, _ in seen] == ["overlap", "overlap", "eigen"]
+    assert [method for method, _ in seen] == ["overlap", "eigen"]
     assert len({searched for _, searched in seen}) == 1

@@ -7,6 +7,7 @@ from django.http import HttpRequest
 
 from flyexpress.anatomy.services import Selection, possible_stages, predicted_terms
 from flyexpress.catalog.models import Image
+from flyexpress.catalog.stages import View
 from flyexpress.errors import InputError
 from flyexpress.site.drawing import data_url, evidence_picture
 from flyexpress.site.searching import evidence_for
@@ -42,6 +43,6 @@ def terms_context(
 
 
 def image_terms_context(request: HttpRequest, image: Image, query: Query) -> dict[str, Any]:
-    return terms_context(
+    return {"lateral": image.view == View.LATERAL and not image.prediction.doubtful_view} | terms_context(
         request, image.term_prediction.probabilities, query.source, possible_stages(image), image
     )

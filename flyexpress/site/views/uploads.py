@@ -92,6 +92,7 @@ def _show(request: HttpRequest, shown: Upload) -> HttpResponse:
     query = found.query
     context = {
         **terms_context(request, found.probabilities, query.source, found.stages),
+        "lateral": found.lateral,
         "own": shown.visitor == request.session.get("visitor"),
         "upload": shown,
         "sketch": shown.sketch,

@@ -75,6 +75,8 @@ class Command(ProductCommand):
                         "there is no pattern" if unstained else "none is probable enough"
                     )
                     say(f"{outcome.file}: no terms: {why}")
+                elif not found.lateral:
+                    say(f"{outcome.file}: this may not be a lateral view, and then its terms mean little")
                 for term, probability in chosen:
                     values = (
                         outcome.file,

@@ -60,7 +60,7 @@ class Command(ProductCommand):
                 if not no_browser and _has_a_screen():
                     _open(link)
 
-            supervise(listener=listener, home=home, on_start=announce)
+            supervise(listener=listener, on_start=announce)
 
 
 def _has_a_screen() -> bool:
