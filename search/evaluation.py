@@ -16,7 +16,6 @@ from flyexpress.anatomy import training
 from flyexpress.anatomy.crossvalidation import Row, Trial, as_rows, predicted_stages
 from flyexpress.anatomy.labels import RANGES, Example
 from flyexpress.anatomy.measures import Marks, mean, shown
-from flyexpress.anatomy.outline import Outlines
 from flyexpress.catalog.stages import STAGES
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame, to_grey
@@ -24,6 +23,7 @@ from search import eigen
 from search.blobs import SEARCH_WEIGHTED, SHORTLIST, blob_similarity, fit_blobs
 from search.wavelet_profiles import wavelet_profile
 from staging.features import Floats
+from staging.outline import Outlines
 from staging.training import Progress, counter
 
 HITS = 10

@@ -88,14 +88,6 @@ class RangePrior:
         return joint / joint.sum()
 
 
-def follow_votes(probabilities: Doubles, histograms: Doubles) -> Doubles:
-    """Give the highest probability to the winner of the vote. The two differ only in near ties."""
-    images, likeliest, winner = np.arange(len(histograms)), probabilities.argmax(1), histograms.argmax(1)
-    swapped = probabilities.copy()
-    swapped[images, winner], swapped[images, likeliest] = probabilities.max(1), probabilities[images, winner]
-    return swapped
-
-
 def calibration_error(confidences: Doubles, right: np.ndarray, bins: int = 10) -> float:
     """The expected calibration error: the mean gap between confidence and accuracy, in equal-width bins."""
     gaps = np.bincount(np.minimum(confidences * bins, bins - 1).astype(int), confidences - right)

@@ -13,7 +13,7 @@ from flyexpress.errors import InputError
 from flyexpress.imaging.frames import SMALL_SIZE, Flip, to_grey
 from staging import training, voting
 from staging.calibration import calibration_error, softmax
-from staging.features import describe
+from staging.features import Floats, describe
 from staging.partitions import RATIOS, folds_of
 from staging.pool import ALGORITHMS, DensePool
 from staging.solver import Loss
@@ -41,6 +41,7 @@ class Verdict:
     with_range: Assessment  # told the flip and the curated range, where there is one
     choices: NDArray[np.int8]  # (rounds, ratios, algorithms): the stage from each uncompressed model
     subset_choices: tuple[int, ...]  # the vote of each of SUBSETS, uncompressed
+    vote: int  # of the whole compressed pool, without the neighbours
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,7 @@ class Report:
         yield "within one, flip given", _percent(self._errors("upright") <= 1)
         yield (
             "same as the uncompressed pool",
-            _percent(
-                [each.upright.stage == each.subset_choices[0] for each in self.verdicts if each.upright.stage]
-            ),
+            _percent([each.vote == each.subset_choices[0] for each in self.verdicts]),
         )
 
     def _prior(self) -> Iterator[tuple[str, str]]:
@@ -227,14 +226,13 @@ def _with_folds(examples: Sequence[Example]) -> Sequence[Example]:
 def judge(stager: Stager, pool: DensePool, examples: Sequence[Example]) -> list[Verdict]:
     """Stage examples that the stager never saw. `pool` is its own, before compression."""
     greys = [to_grey(each.frame, stager.size) for each in examples]
-    decisions = pool.decide(describe(np.stack(greys)))
+    features, compressed = describe(np.stack(greys)), stager.parameters.pool
+    decisions = pool.decide(features)
     choices = (decisions.argmax(axis=2) + STAGES[0]).astype(np.int8)
     subset_choices = []
     for losses in SUBSETS.values():
         members = np.tile([each.loss in losses for each in ALGORITHMS.values()], len(pool.weights))
-        votes, means = voting.tally(decisions, stager.parameters.pool.accuracies * members)
-        histograms = voting.histogram(votes, softmax(means))
-        subset_choices.append((histograms.argmax(axis=1) + STAGES[0]).tolist())
+        subset_choices.append(_winners(decisions, compressed.accuracies * members))
     columns = (
         examples,
         stager.assess(greys),
@@ -242,5 +240,11 @@ def judge(stager: Stager, pool: DensePool, examples: Sequence[Example]) -> list[
         stager.assess(greys, [Hint(flip=Flip.NONE, stage_range=each.stage_range) for each in examples]),
         choices.reshape(len(greys), -1, len(RATIOS), len(ALGORITHMS)),
         zip(*subset_choices, strict=True),
+        _winners(compressed.decide(features), compressed.accuracies),
     )
     return [Verdict(*row) for row in zip(*columns, strict=True)]
+
+
+def _winners(decisions: Floats, accuracies: Floats) -> list[int]:
+    votes, means = voting.tally(decisions, accuracies)
+    return [STAGES[index] for index in voting.histogram(votes, softmax(means)).argmax(axis=1)]

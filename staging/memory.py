@@ -29,6 +29,7 @@ class Memory:
     fingerprints: NDArray[np.uint64]  # (images,)
     votes: NDArray[np.float16]  # (images, stages)
     decisions: NDArray[np.float16]  # (images, stages)
+    opinions: NDArray[np.float16]  # (images, stages), of neighbours from other groups
     matches: NDArray[np.float16]  # (images, flips, stages), with flips from the canonical mirroring
 
     def recall(self, greys: NDArray[np.uint8]) -> tuple[list[int], list[int]]:

@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.catalog.stages import STAGES, StageRange, View
-from flyexpress.imaging.frames import Flip, Frame, to_grey
+from flyexpress.imaging.frames import Flip, Frame, to_grey, turn
 from staging import modelfile, voting
-from staging.calibration import RangePrior, follow_votes, softmax
+from staging.calibration import RangePrior, softmax
 from staging.compression import CompressedPool
 from staging.features import Floats, describe, mirror
 from staging.memory import Memory, canonical
+from staging.neighbours import Neighbours
 from staging.orientation import FlipOdds, Templates, split_by_symmetry
 from staging.scope import NOT_LATERAL, Scope, Sighting
 from staging.voting import Doubles
@@ -69,6 +70,7 @@ class Parameters:
     width: int
     height: int
     pool: CompressedPool
+    neighbours: Neighbours
     range_prior: RangePrior
     thirds: Doubles
     templates: Templates
@@ -129,17 +131,15 @@ class Stager:
             _orient(*each) for each in zip(joint.sum(axis=2), offsets, reasons, laterals, hints, strict=True)
         ]
 
-        upright = np.stack(
-            [
-                mirror(own, offset.then(each.flip))
-                for own, offset, each in zip(features, offsets, oriented, strict=True)
-            ]
-        )
+        flips = [offset.then(each.flip) for offset, each in zip(offsets, oriented, strict=True)]
+        upright = np.stack([mirror(*each) for each in zip(features, flips, strict=True)])
+        turned = np.stack([turn(*each) for each in zip(greys, flips, strict=True)])
         votes, decisions = voting.tally(learned.pool.decide(upright), learned.pool.accuracies)
         votes[known], decisions[known] = learned.memory.votes[rows], learned.memory.decisions[rows]
-        probabilities = softmax(decisions)
-        histograms = voting.histogram(votes, probabilities)
-        probabilities = follow_votes(probabilities, histograms)
+        opinions = learned.neighbours.opinions(turned, upright)
+        opinions[known] = learned.memory.opinions[rows]
+        histograms = voting.histogram(votes, softmax(decisions))
+        probabilities = learned.neighbours.combine(decisions, opinions)
         return [
             self._stage(*each) for each in zip(oriented, votes, histograms, probabilities, hints, strict=True)
         ]

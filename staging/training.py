@@ -17,6 +17,7 @@ from staging.calibration import RangePrior, fit_balance, softmax
 from staging.compression import compress
 from staging.features import WAVELENGTHS, Floats, Greys, describe
 from staging.memory import Memory, canonical, fingerprint
+from staging.neighbours import Neighbours
 from staging.orientation import FlipOdds, Templates, fit_templates, match_held_out, split_by_symmetry
 from staging.partitions import RATIOS, draw_folds, draw_partitions
 from staging.pool import ALGORITHMS, DensePool, fit_pool
@@ -141,13 +142,15 @@ def fit(
     pool = fit_pool(features, altered, stages, left_out, checkpoints, tick)
     region_weights = pool.region_weights()  # before balancing mixes the stages
     accuracies, votes, decisions = balance_and_validate(pool, features, stages, left_out)
-    probabilities = softmax(decisions)
-    histograms = voting.histogram(votes, probabilities)
-    winners = histograms.argmax(axis=1) + STAGES[0]
+    neighbours, opinions = Neighbours.fit(greys, features, stages, groups, decisions)
+    histograms = voting.histogram(votes, softmax(decisions))
+    probabilities = neighbours.combine(decisions, opinions)
+    winners = probabilities.argmax(axis=1) + STAGES[0]
     parameters = Parameters(
         width=size[0],
         height=size[1],
         pool=compress(pool, accuracies, altered),
+        neighbours=neighbours,
         range_prior=RangePrior.fit(stages, [each.stage_range for each in lateral]),
         thirds=voting.fit_thirds(winners, voting.stage_scores(histograms, winners)),
         templates=templates,
@@ -157,6 +160,7 @@ def fit(
             fingerprints=np.array(list(distinct), np.uint64),
             votes=votes.astype(np.float16),
             decisions=decisions.astype(np.float16),
+            opinions=opinions.astype(np.float16),
             matches=np.take_along_axis(matches, from_canonical[..., None], axis=1).astype(np.float16),
         ),
         references=average_embryos(greys, stages, probabilities[np.arange(len(stages)), stages - STAGES[0]]),

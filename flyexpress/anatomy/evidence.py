@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.anatomy.features import PLACES, greys_of, shrink
-from flyexpress.anatomy.outline import Outlines
 from flyexpress.anatomy.regression import ridge
 from flyexpress.imaging.frames import SMALL_SIZE, Frame
 from flyexpress.imaging.stain import Stain
 from staging.features import Floats, blur
+from staging.outline import Outlines
 
 # Chosen on model-labelled pictures of fold 0 of staged.csv.
 TERRITORY_RIDGE = 5.0  # genes

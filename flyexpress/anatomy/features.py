@@ -12,9 +12,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from flyexpress.anatomy.outline import Outlines
 from flyexpress.imaging.frames import Frame, to_grey
 from staging.features import Floats, Greys
+from staging.outline import Outlines
 
 # Tuned for the AUC within ranges on folds 0 to 2 of staged.csv, which is flat around them.
 PLACES = (16, 40)  # patches are cut from the density at this size

@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from flyexpress.catalog.stages import StageRange
-from staging.calibration import RangePrior, calibration_error, fit_balance, fit_choice, follow_votes, softmax
+from staging.calibration import RangePrior, calibration_error, fit_balance, fit_choice, softmax
 
 
 def test_a_choice_between_two_is_logistic_regression():
@@ -33,12 +33,6 @@ def test_a_range_settles_a_doubt_but_yields_to_a_sure_image():
     assert prior.update(doubtful, StageRange.R9_10).argmax() + 3 == 10
     assert prior.update(sure, StageRange.R9_10).argmax() + 3 == 11
     assert prior.likelihoods.min() > 0
-
-
-def test_the_winner_of_the_vote_takes_the_highest_probability():
-    probabilities = np.array([[0.5, 0.4, 0.1], [0.5, 0.4, 0.1]])
-    swapped = follow_votes(probabilities, np.array([[0.4, 0.6, 0], [0.9, 0.1, 0]]))
-    assert swapped.tolist() == [[0.4, 0.5, 0.1], [0.5, 0.4, 0.1]]
 
 
 def test_calibration_error_weighs_each_bins_gap_by_its_images():

@@ -20,7 +20,8 @@ def verdict(truth, stage, confidence):
     found = Assessment(Flip.NONE, Flip.NONE, (1, 0, 0, 0), (), 1, stage=stage, confidence=confidence)
     choices = np.full((1, 5, 7), truth, np.int8)
     choices[0, 0, 0] = 3  # the SVM trained on half the images is always wrong
-    return Verdict(Example(np.empty(0), truth, "gene", fold=0), found, found, found, choices, (truth,) * 4)
+    example = Example(np.empty(0), truth, "gene", fold=0)
+    return Verdict(example, found, found, found, choices, (truth,) * 4, truth)
 
 
 def test_the_figures_of_a_report_worked_by_hand():

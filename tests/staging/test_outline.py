@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from flyexpress.anatomy.outline import Outlines
+from staging.outline import Outlines
 
 ACROSS, DOWN = np.meshgrid(np.linspace(-0.99, 0.99, 80), np.linspace(-0.97, 0.97, 32))
 
