@@ -91,7 +91,8 @@ def multiply(count: int) -> None:
     _copy(Pattern, "image_id = plan.image", image_id="plan.id", masks="old.masks >> plan.shift", **vectors)
     with connection.cursor() as cursor:
         cursor.execute(
-            f"INSERT INTO {Image.labels.through._meta.db_table} (image_id, genelabel_id) SELECT id, label FROM plan"
+            f"INSERT INTO {Image.labels.through._meta.db_table} (image_id, genelabel_id) "
+            "SELECT id, label FROM plan"
         )
         for table in (File._meta.db_table, Image._meta.db_table):
             cursor.execute("SELECT setval(pg_get_serial_sequence(%s, 'id'), %s)", [table, first + extra])

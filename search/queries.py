@@ -44,7 +44,14 @@ class Query:
     # All that `of_image` reads.
     FIELDS = (
         *("frame", "flip", "threshold", "view", "stage", "curated_stage", "first_moment", "last_moment"),
-        *("prediction__runner_up", "pattern__version", "pattern__masks"),
+        *(
+            "problem",
+            "stage_range",
+            "prediction__doubtful_view",
+            "prediction__runner_up",
+            "pattern__version",
+            "pattern__masks",
+        ),
         *("pattern__description_version", "pattern__description"),
     )
 
@@ -54,9 +61,15 @@ class Query:
         frame = cache(lambda: upright_frame(image))
         stain = cache(lambda: extract_stain(frame(), Threshold(image.threshold)))
         source = Source(frame, stain, lambda: (pattern.description_version, pattern.description))
-        if pattern.version != STAIN_VERSION:  # an upgrade has yet to reach it
-            return cls(stain().masks, image.prediction.spans, image.view, image_id=image.pk)
-        return cls(to_masks(pattern.masks), image.prediction.spans, image.view, source, image_id=image.pk)
+        current = pattern.version == STAIN_VERSION  # an upgrade may have yet to reach it
+        return cls(
+            to_masks(pattern.masks) if current else stain().masks,
+            image.prediction.spans,
+            "" if image.prediction.doubtful_view else image.view,
+            source if current else None,
+            image_id=image.pk,
+            problem=image.problem,
+        )
 
     @classmethod
     def of_painting(cls, expressed: Mask, avoid: Mask, *, stage: int, view: str = "lateral") -> "Query":

@@ -30,7 +30,7 @@ GENES = """
 """
 SHOWN = """
     SELECT image.id, image.name, embryo, curated_stage, stage_range, simulated, revision, flip, view,
-           stage, stage_score, first_moment, last_moment, collection.public
+           stage, stage_score, first_moment, last_moment, genotype, assay, collection.public
     FROM catalog_image image JOIN catalog_collection collection ON collection.id = image.collection_id
     WHERE image.id = ANY(%s)
 """
@@ -82,7 +82,11 @@ def similar_images(*, query: Query, options: Options, viewer: Viewer) -> Results
 
     patterns, remark = narrowed(options, viewer)
     candidates = in_stage_and_view(patterns, results.spans, results.view)
-    remarks = [remark, "The query has no reliable stage, so all stages were searched." * unstaged]
+    remarks = [
+        query.problem,
+        remark,
+        "The query has no reliable stage, so all stages were searched." * unstaged,
+    ]
     chosen = measure(query, method, options.mask)
     searched = candidates.count() - (candidates.filter(pk=query.image_id).exists() if query.image_id else 0)
     stale = _count_stale(candidates, chosen)

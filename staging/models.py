@@ -5,6 +5,7 @@ from django.db.models import Q
 from flyexpress.catalog.models import Image
 from flyexpress.catalog.models.images import FLIP_CHOICES, STAGE_CHOICES
 from flyexpress.catalog.moments import Span, own_spans
+from flyexpress.catalog.stages import StageRange
 
 
 class Prediction(models.Model):
@@ -39,6 +40,6 @@ class Prediction(models.Model):
     def spans(self) -> tuple[Span, ...]:
         """What the image may be: its stage, with the runner-up where that is uncertain; or else its range."""
         image = self.image
-        if image.stage is None:
-            return (image.span,) if image.span else ()
+        if image.stage is None or (self.doubtful_view and not image.curated_stage):
+            return (Span.of_range(StageRange(image.stage_range)),) if image.stage_range else ()
         return own_spans(image.stage, None if image.curated_stage else self.runner_up)

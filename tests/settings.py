@@ -8,6 +8,7 @@ import tempfile
 _home = tempfile.mkdtemp(prefix="flyexpress-test-")
 atexit.register(shutil.rmtree, _home)
 os.environ["FLYEXPRESS_HOME"] = _home
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on the tests' small arrays, more threads only spin
 for _name in ("DATABASE_URL", "CELERY_BROKER_URL", "FLYEXPRESS_DEMO"):
     os.environ.pop(_name, None)
 

@@ -1,14 +1,15 @@
 """Changing an image's curated values: checked, recorded, and in effect in search at once."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
+from django.db.models import F, Q, QuerySet
 
 from flyexpress.catalog import genes, storage, terms
-from flyexpress.catalog.models import Change, Collection, Image, Job
+from flyexpress.catalog.models import Change, Collection, Gene, GeneLabel, Image, Job
 from flyexpress.catalog.photographs import Field
 from flyexpress.catalog.pipeline import derive_and_save
 from flyexpress.catalog.reports import Progress, Report
@@ -39,7 +40,8 @@ def correct_image(image_id: int, edit: Edit, *, user: User, revision: int | None
         if image is None:
             raise ConflictError("someone has deleted this image")
         if revision is not None and revision != image.revision:
-            raise _conflict(image.changes.first())
+            shared = Q(field="terms", image__in=_sharing_terms(image))
+            raise _conflict(Change.objects.filter(Q(image=image) | shared).first())
         correct_images({image_id: edit}, user=user)
 
 
@@ -82,6 +84,7 @@ def correct_images(edits: Mapping[int, Edit], *, user: User | None) -> int:
         }
         for image in group:
             planned[image.pk] = planned.get(image.pk, {}) | shared
+    labels = {label.pk for image in images.values() for label in image.labels.all()}
     changes = [change for pk, edit in planned.items() for change in _apply(images[pk], edit, user)]
     changed = list({change.image_id: change.image for change in changes}.values())
     for image in changed:
@@ -89,11 +92,40 @@ def correct_images(edits: Mapping[int, Edit], *, user: User | None) -> int:
     _refuse_twins(list(images.values()))
     derive_and_save(changed)
     Change.objects.bulk_create(changes)
+    if any(change.field in ("genes", "collection") for change in changes):
+        terms.drop_terms_without_images(labels)
+    for change in changes:
+        if change.field == "terms":  # whoever is looking at another image with these terms must look again
+            _sharing_terms(change.image).update(revision=F("revision") + 1)
     return len(changed)
+
+
+def _sharing_terms(image: Image) -> QuerySet[Image]:
+    others = Image.objects.filter(collection=image.collection, labels__in=image.labels.all()).exclude(
+        pk=image.pk
+    )
+    return Image.objects.filter(pk__in=[other.pk for other in others if other.term_range == image.term_range])
+
+
+def choose_gene(label: GeneLabel, gene: Gene, *, collection: Collection, user: User) -> None:
+    """Say which gene a name means in one collection. Elsewhere, and in later imports, it may mean another."""
+    old, new = [label.text, label.identifier], [label.text, gene.fbgn]
+    edits = {
+        image.pk: {"genes": sorted(new if one == old else one for one in current_value(image, "genes"))}
+        for image in collection.images.filter(labels=label).with_genes()
+    }
+    if genes.labels_for([(label.text, gene.fbgn)])[label.text, gene.fbgn].gene != gene:
+        edits = {
+            pk: {"genes": [[gene.fbgn, ""] if one == new else one for one in edit["genes"]]}
+            for pk, edit in edits.items()
+        }
+    correct_images(edits, user=user)
 
 
 def _apply(image: Image, edit: Edit, user: User | None) -> list[Change]:
     changes = []
+    if edit.get("embryo", image.embryo) != image.embryo:  # what was said of one embryo is not true of another
+        edit = {"curated_stage": None, "curated_view": "", "curated_flip": "", **edit}
     for field in sorted(edit, key=lambda name: name == "terms"):  # terms belong to the new gene and range
         before = current_value(image, field)
         if edit[field] != before:
@@ -114,10 +146,17 @@ def _apply(image: Image, edit: Edit, user: User | None) -> list[Change]:
 
 def _set(image: Image, field: str, value: Any) -> None:
     if field == "genes":
-        image.labels.set(genes.labels_for([(text, identifier) for text, identifier in value]).values())
+        old = set(image.labels.all())
+        new = set(genes.labels_for([(text, identifier) for text, identifier in value]).values())
+        image.labels.set(new)
+        for label in new - old:  # a corrected name takes over the terms of the one that it replaces
+            rows = [(label, stage_range, name) for _, stage_range, name in _own_terms(image, old - new)]
+            terms.annotate(rows, collection=image.collection, of_images=True)
     elif field == "terms":
         if not (image.labels.all() and image.term_range):
-            raise InputError(f"terms describe a gene in a stage range, so {image} needs both first")
+            raise InputError(
+                f"terms describe a gene's wild-type RNA in a stage range, and {image} lacks one of these"
+            )
         before = set(current_value(image, "terms"))
         for label in image.labels.all():  # each gene keeps those of its own terms that were not removed
             own = terms.curated_terms([(label.pk, image.term_range)], collection=image.collection)
@@ -131,13 +170,17 @@ def _set(image: Image, field: str, value: Any) -> None:
         collection = Collection.objects.filter(pk=value).first()
         if collection is None:
             raise InputError("that collection no longer exists")
-        labels = {label.pk: label for label in image.labels.all()}
-        own = terms.curated_terms([(pk, image.term_range) for pk in labels], collection=image.collection)
-        rows = [(labels[pk], stage_range, name) for (pk, stage_range), names in own.items() for name in names]
-        terms.annotate(rows, collection=collection)
+        terms.annotate(_own_terms(image, image.labels.all()), collection=collection, of_images=True)
         image.collection = collection
     else:
         setattr(image, field, value)
+
+
+def _own_terms(image: Image, labels: Iterable[GeneLabel]) -> list[tuple[GeneLabel, str, str]]:
+    rows = image.collection.annotations.live().filter(
+        of_images=True, label__in=labels, stage_range=image.term_range
+    )
+    return [(row.label, row.stage_range, row.term.name) for row in rows.select_related("label", "term")]
 
 
 def _refuse_twins(images: list[Image]) -> None:

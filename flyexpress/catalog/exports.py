@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from django.db.models import Func, TextField
+from django.db.models import Count, Func, TextField
 from django.http import StreamingHttpResponse
 
 from flyexpress.catalog import storage, terms
@@ -16,6 +16,7 @@ from flyexpress.catalog.models.images import ImageQuerySet
 from flyexpress.catalog.spreadsheets import csv_lines
 from flyexpress.catalog.stages import stage_name
 from flyexpress.catalog.threads import batches
+from flyexpress.errors import InputError
 
 CHUNK = 2000
 TABLE_COLUMNS = [
@@ -112,6 +113,21 @@ class _Pipe(io.RawIOBase):
 
 
 def zip_pieces(images: ImageQuerySet) -> Iterator[bytes]:
+    """Refuses at once, before anything is sent, a selection that would not import again whole."""
+    twins = (
+        images.prefetch_related(None)
+        .order_by()
+        .values("file", "embryo", "plane")
+        .annotate(copies=Count("pk"))
+    )
+    if twins.filter(copies__gt=1).exists():
+        raise InputError(
+            "some of these embryos are in two collections, and would merge. Export one at a time"
+        )
+    return _zip_pieces(images)
+
+
+def _zip_pieces(images: ImageQuerySet) -> Iterator[bytes]:
     pipe = _Pipe()
     with zipfile.ZipFile(pipe, "w") as archive:
         archive.writestr("manifest.csv", "".join(_manifest_lines(images)), zipfile.ZIP_DEFLATED)

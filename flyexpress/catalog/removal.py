@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 from flyexpress.catalog.models import File, Image
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.pipeline import images_changed
+from flyexpress.catalog.terms import drop_terms_without_images
 from flyexpress.catalog.threads import batches
 
 
@@ -16,7 +17,9 @@ def delete_images(images: QuerySet[Image]) -> None:
     moments = set(images.values_list("first_moment", "last_moment"))
     for batch in batches(list(images.values_list("pk", "file", "frame")), 5000):
         ids, files, frames = zip(*batch, strict=True)
+        labels = set(Image.labels.through.objects.filter(image__in=ids).values_list("genelabel", flat=True))
         Image.objects.filter(pk__in=ids).delete()
+        drop_terms_without_images(labels)
         unused = File.objects.filter(pk__in=files, images=None)
         names.update(unused.values_list("content", flat=True))
         unused.delete()

@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Concat, Length, StrIndex
 
 from flyexpress.catalog.bulk import any_of, insert_new
-from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Term, TermLink
+from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Image, Term, TermLink
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.models.terms import TermQuerySet
 from flyexpress.catalog.spelling import LONGEST_NAME, check_name, plain_name, term_key
@@ -56,13 +56,27 @@ def terms_named(names: Iterable[str]) -> dict[str, Term]:
     return by_id | {name: by_key[key] for name, key in keys.items()}
 
 
-def annotate(rows: Iterable[tuple[GeneLabel, str, str]], *, collection: Collection) -> int:
+def annotate(
+    rows: Iterable[tuple[GeneLabel, str, str]], *, collection: Collection, of_images: bool = False
+) -> int:
     """Store (label, stage range, term as written), and count the new ones. A withdrawn one stays so."""
     rows = list(rows)
     with transaction.atomic():
         terms = terms_named(name for _, _, name in rows)
-        wanted = {(label.pk, str(span), terms[name].pk, collection.pk) for label, span, name in rows}
-        return insert_new(Annotation, ["label", "stage_range", "term", "collection"], sorted(wanted))
+        wanted = {
+            (label.pk, str(span), terms[name].pk, collection.pk, of_images) for label, span, name in rows
+        }
+        return insert_new(
+            Annotation, ["label", "stage_range", "term", "collection", "of_images"], sorted(wanted)
+        )
+
+
+def drop_terms_without_images(labels: Iterable[int]) -> None:
+    """Terms that came with images leave a collection together with the last image under their name."""
+    shown = Image.objects.filter(collection=OuterRef("collection"), labels=OuterRef("label"))
+    Annotation.objects.live().filter(
+        ~Exists(shown), of_images=True, label__in=any_of(labels, "bigint")
+    ).delete()
 
 
 def curated_terms(
@@ -81,7 +95,7 @@ def curated_terms(
 def set_terms(label: GeneLabel, stage_range: str, names: Sequence[str], *, collection: Collection) -> None:
     """A curator's edit: these become the collection's terms for the label in this range."""
     with transaction.atomic():
-        annotate([(label, stage_range, name) for name in names], collection=collection)
+        annotate([(label, stage_range, name) for name in names], collection=collection, of_images=True)
         kept = Q(term__in=[term.pk for term in terms_named(names).values()])
         annotations = collection.annotations.filter(label=label, stage_range=stage_range)
         annotations.filter(kept, withdrawn=True).update(withdrawn=False)

@@ -18,7 +18,7 @@ from search.services import Hit, Results
 
 HIT_COLUMNS = [
     *("rank", "name", "gene", "stage", "similarity"),
-    *("fbgn", "substage", "stage_source", "stage_range", "view", "id", "simulated"),
+    *("fbgn", "substage", "stage_source", "stage_range", "view", "genotype", "assay", "id", "simulated"),
 ]
 
 
@@ -49,6 +49,8 @@ def hit_fields(hit: Hit) -> dict[str, Any]:
         "stage_score": image.stage_score and round(image.stage_score, 4),
         "stage_range": image.stage_range,
         "view": image.view,
+        "genotype": image.genotype,
+        "assay": image.assay,
         "similarity": round(hit.similarity, 4),
         "simulated": image.simulated,
     }

@@ -4,7 +4,9 @@ from django.http import HttpRequest
 
 from flyexpress.catalog.admin.base import ReadOnlyAdmin
 from flyexpress.catalog.models import Collection
-from search.maps.models import Map
+from search.maps.models import Map, MapBasis, MapNotice
+
+admin.site.register([MapBasis, MapNotice], ReadOnlyAdmin)
 
 
 @admin.register(Map)

@@ -1,13 +1,16 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from django.core.files.storage import default_storage
 from django.db import IntegrityError
 
-from flyexpress.catalog.corrections import correct_image, current_value, revert
-from flyexpress.catalog.models import Change, File, Image
+from flyexpress.catalog.corrections import choose_gene, correct_image, current_value, revert
+from flyexpress.catalog.models import Annotation, Change, Collection, File, Gene, Image
 from flyexpress.catalog.removal import delete_images
 from flyexpress.errors import ConflictError, InputError
 from search.bits import to_masks
+from tests.catalog import reference
 from tests.embryos import add_images, simulated
 
 
@@ -87,3 +90,29 @@ def test_deleting_keeps_a_file_until_its_last_image_goes(image, django_capture_o
         with django_capture_on_commit_callbacks(execute=True):
             delete_images(Image.objects.filter(pk=gone.pk))
         assert [File.objects.exists(), *map(default_storage.exists, names)] == [left] * 3
+
+
+def test_terms_follow_their_image_and_leave_with_it(image, curator):
+    def terms():
+        return list(Annotation.objects.values_list("collection__name", "label__text"))
+
+    corrected(image, curator, collection=Collection.objects.create(name="other").pk)
+    assert terms() == [("other", "sim-gut-1")]
+    revert(Change.objects.get(), user=curator)
+    corrected(image, curator, genes=[["Kr", ""]])
+    assert terms() == [("lab", "Kr")]
+    delete_images(Image.objects.all())
+    assert terms() == []
+
+
+def test_a_mutant_s_terms_do_not_annotate_its_gene(db):
+    (mutant,) = add_images(simulated()[30:31], genotype="ftz null")
+    assert (Annotation.objects.count(), mutant.metadata["terms"]) == (0, "embryonic midgut")
+
+
+def test_a_gene_chosen_for_an_ambiguous_name_holds_in_one_collection(curator):
+    reference.load_genes()
+    here, there = (add_images([replace(simulated()[0], gene="Dl")], collection=name)[0] for name in "ab")
+    choose_gene(here.labels.get(), Gene.objects.get(symbol="dl"), collection=here.collection, user=curator)
+    assert [Image.objects.get(pk=one.pk).genes[0].symbol for one in (here, there)] == ["dl", "Dl"]
+    assert Change.objects.get().field == "genes"

@@ -37,7 +37,7 @@ def everything():
 
 def test_a_manifest_gives_curated_values_and_keeps_other_columns(folder):
     text = "image,gene,stage,stage_range,view,flip,genotype,terms,slide\n"
-    text += "0.png,nan,5,4-6,lateral,AP_inverted,twi-,yolk|gap,A7\n"
+    text += "0.png,nan,5,4-6,lateral,AP_inverted,wt,yolk|gap,A7\n"
     report = import_path(manifest(folder, text))
     image = Image.objects.get()
     assert (image.name, image.stage, image.stage_source, image.flip, image.genotype) == (
@@ -45,7 +45,7 @@ def test_a_manifest_gives_curated_values_and_keeps_other_columns(folder):
         5,
         "curated",
         "ap",
-        "twi-",
+        "wt",
     )
     assert image.substage in ("5E", "5L")
     assert [gene.symbol for gene in image.genes] == ["nan"]

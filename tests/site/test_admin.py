@@ -53,7 +53,7 @@ def form_of(client, image):
         for field in form
         if field.value() not in (None, False) or field.name == "seen_revision"
     }
-    return fields | {"initial-terms": fields["terms"]}
+    return fields
 
 
 def test_two_curators_never_overwrite_each_other(curator_client):
@@ -64,12 +64,12 @@ def test_two_curators_never_overwrite_each_other(curator_client):
     assert [(change.field, change.after) for change in Change.objects.all()] == [("curated_stage", 7)]
 
 
-def test_terms_edited_through_two_images_of_a_gene_are_merged(curator_client):
+def test_terms_edited_through_two_images_of_a_gene_are_not_overwritten(curator_client):
     images = add_images(simulated()[:2], stage_range="4-6")
     forms = [form_of(curator_client, image) for image in images]
     for image, fields, terms in zip(images, forms, ("yolk", "segmentally repeated\ngap"), strict=True):
         curator_client.post(f"{IMAGES}{image.pk}/change/", fields | {"terms": terms})
-    assert form_of(curator_client, images[0])["terms"] == "gap\nyolk"
+    assert form_of(curator_client, images[0])["terms"] == "yolk"
 
 
 def test_bulk_actions_correct_export_and_delete(curator_client):

@@ -57,7 +57,6 @@ class ImageForm(forms.ModelForm):
             "genes": "\n".join(text for text, _ in self.spellings),
             "terms": "\n".join(current_value(self.instance, "terms")),
         }
-        self.fields["terms"].show_hidden_initial = True  # another image's curator may change them meanwhile
 
     def edit(self) -> dict[str, Any]:
         given = self.cleaned_data
@@ -67,11 +66,8 @@ class ImageForm(forms.ModelForm):
         typed = [text for text, _ in parse_genes(_cell(given["genes"]))]
         kept = [spelling for spelling in self.spellings if spelling[0] in typed]
         edit["genes"] = sorted(kept + [[text, ""] for text in typed if text not in dict(kept)])
-        seen = set(parse_terms(_cell(self.data.get("initial-terms", self.initial["terms"]))))
-        wanted = set(parse_terms(_cell(given["terms"])))
-        if wanted != seen:
-            now = set(parse_terms(_cell(self.initial["terms"])))
-            edit["terms"] = sorted((now | wanted - seen) - (seen - wanted))
+        if "terms" in self.changed_data and given["terms"].split() != self.initial["terms"].split():
+            edit["terms"] = sorted(parse_terms(_cell(given["terms"])))
         return edit
 
     def apply(self) -> None:

@@ -164,8 +164,12 @@ class ImageAdmin(admin.ModelAdmin):
         return exports.table_response(images)
 
     @admin.action(description="Export as a zip with a manifest", permissions=["view"])
-    def export_zip(self, request: HttpRequest, images: ImageQuerySet) -> HttpResponseBase:
-        return exports.zip_response(images)
+    def export_zip(self, request: HttpRequest, images: ImageQuerySet) -> HttpResponseBase | None:
+        try:
+            return exports.zip_response(images)
+        except InputError as error:
+            self.message_user(request, f"Nothing was exported: {error}.", messages.ERROR)
+            return None
 
 
 @admin.register(File)

@@ -16,6 +16,7 @@ from flyexpress.catalog.models import Change, Collection, File, GeneLabel, Image
 from flyexpress.catalog.photographs import Field, printable
 from flyexpress.catalog.pipeline import derive_and_save
 from flyexpress.catalog.reports import Progress, Report, no_progress
+from flyexpress.catalog.stages import StageRange
 from flyexpress.catalog.threads import batches, in_threads
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame
@@ -192,6 +193,15 @@ class _Import:
                 (labels[gene], annotated, term) for gene in entry.genes for term in entry.terms if annotated
             ]
             self._explain_genes(entry, labels)
+            stage, stage_range = values.get("curated_stage"), values.get("stage_range")
+            if (
+                stage
+                and stage_range
+                and min(abs(stage - other) for other in StageRange(stage_range).stages) > 1
+            ):
+                self.report.note(
+                    entry.where, f"stage {stage} is far outside the range {stage_range}. Both are kept"
+                )
             for key in prepared.keys:
                 repeated = key in self.given
                 fresh = self._not_given_before(entry, key, values)
@@ -210,7 +220,9 @@ class _Import:
                 else:  # a dry run has rolled its first row back, or a curator has just deleted it
                     outcome = "images already there"
                 self.report.counts["rows that repeat an image" if repeated else outcome] += 1
-        self.report.counts["annotations added"] += terms.annotate(annotations, collection=collection)
+        self.report.counts["annotations added"] += terms.annotate(
+            annotations, collection=collection, of_images=True
+        )
         if self.dry_run:
             return
         _share_between_channels({**images, **{key: image for key, (image, _) in new.items()}}, edits)
@@ -231,14 +243,21 @@ class _Import:
         stage_range = Image(**entry.values).term_range if entry.terms else ""
         if not entry.terms or (entry.genes and stage_range):
             return entry.values, stage_range
-        self.report.note(entry.where, "terms need a gene and a stage or range, so these are kept as metadata")
+        self.report.note(
+            entry.where,
+            "terms need a gene, a range and a wild-type RNA in situ, so these are kept as metadata",
+        )
         metadata = {**entry.values.get("metadata", {}), "terms": "|".join(entry.terms)}
         return {**entry.values, "metadata": metadata}, ""
 
     def _explain_genes(self, entry: Entry, labels: dict[Spelling, GeneLabel]) -> None:
         for spelling in set(entry.genes) - self.explained:
             self.explained.add(spelling)
-            if labels[spelling].status in GeneLabel.WAITING:
+            if labels[spelling].status == GeneLabel.Status.CURATED:
+                self.report.note(
+                    entry.where, f'"{spelling[0]}" is read as {labels[spelling].gene}, as a curator chose'
+                )
+            elif labels[spelling].status in GeneLabel.WAITING:
                 self.report.note(
                     entry.where, f"{genes.explain(labels[spelling]).message} It waits for a curator."
                 )
@@ -266,10 +285,12 @@ class _Import:
     ) -> bool:
         """Add to `edit` what the entry says anew about a stored image, unless a curator has set it."""
         spellings = edit.get("genes", current_value(image, "genes"))
-        wanted = {
-            **values,
-            "genes": spellings + [list(gene) for gene in entry.genes if list(gene) not in spellings],
-        }
+        for text, identifier in entry.genes:  # a name that gains its identifier takes the bare name's place
+            if all(text != known for known, _ in spellings) or (
+                identifier and [text, identifier] not in spellings
+            ):
+                spellings = [*(one for one in spellings if one != [text, ""]), [text, identifier]]
+        wanted = {**values, "genes": spellings}
         if "metadata" in values:
             wanted["metadata"] = image.metadata | values["metadata"]
         changed = False

@@ -618,6 +618,15 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 (
+                    "of_images",
+                    models.BooleanField(
+                        db_default=False,
+                        default=False,
+                        editable=False,
+                        help_text="It came with images, and goes with them.",
+                    ),
+                ),
+                (
                     "collection",
                     models.ForeignKey(
                         on_delete=django.db.models.deletion.CASCADE,

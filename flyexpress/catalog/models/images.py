@@ -1,3 +1,4 @@
+import re
 from functools import cached_property
 from typing import Self
 
@@ -91,9 +92,8 @@ class ImageQuerySet(models.QuerySet["Image"]):
         waiting = Image.labels.through.objects.filter(genelabel__status__in=GeneLabel.WAITING)
         unresolved = Q(Exists(waiting.filter(image=OuterRef("pk"))))
         if doubt == Doubt.GENE:
-            wanted = unresolved
-        else:
-            wanted = Q(doubts__contains=[doubt]) if doubt else Q(urgency__gt=0) | unresolved
+            return self.filter(unresolved).order_by("-urgency", "pk")  # confirming a stage settles no name
+        wanted = Q(doubts__contains=[doubt]) if doubt else Q(urgency__gt=0) | unresolved
         return self.filter(wanted, reviewed=False).order_by("-urgency", "pk")
 
 
@@ -193,6 +193,12 @@ class Image(models.Model):
         return self.collection.public
 
     @property
+    def sample(self) -> str:
+        """Its genotype and assay, where they are not the usual ones."""
+        usual = ((self.genotype, WILD_TYPE), (self.assay, RNA_IN_SITU))
+        return ", ".join(text for text, pattern in usual if not re.match(pattern, text, re.I))
+
+    @property
     def frame_url(self) -> str:
         return self.picture_url("frame")
 
@@ -206,7 +212,9 @@ class Image(models.Model):
 
     @property
     def term_range(self) -> str:
-        """The range whose annotations describe this image: the curated one, or that of its curated stage."""
+        """The curated range, in which its terms annotate its gene. A mutant's or a protein's do not."""
+        if self.sample:
+            return ""
         return self.stage_range or (StageRange.of(self.curated_stage) if self.curated_stage else "")
 
     @property

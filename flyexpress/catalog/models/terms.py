@@ -112,6 +112,9 @@ class Annotation(models.Model):
     withdrawn = models.BooleanField(
         default=False, db_default=False, help_text="Kept, so that no import brings it back."
     )
+    of_images = models.BooleanField(
+        default=False, db_default=False, editable=False, help_text="It came with images, and goes with them."
+    )
 
     objects = AnnotationQuerySet.as_manager()
 

@@ -50,6 +50,8 @@ class ImageFilter(django_filters.FilterSet):
         method="in_stage", help_text="`7`, `10E`, `10E-a` or a span such as `9-11`."
     )
     stage_range = django_filters.ChoiceFilter(choices=RANGE_CHOICES, help_text="The curated range.")
+    genotype = django_filters.CharFilter(lookup_expr="iexact")
+    assay = django_filters.CharFilter(lookup_expr="iexact")
     view = django_filters.ChoiceFilter(choices=VIEW_CHOICES)
 
     def of_gene(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:

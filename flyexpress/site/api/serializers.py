@@ -6,6 +6,7 @@ from typing import Any
 from rest_framework import serializers
 
 from flyexpress.catalog import terms
+from flyexpress.catalog.corrections import current_value
 from flyexpress.catalog.models import Change, Image, Job
 from flyexpress.site.searching import hit_fields
 from search.services import Hit
@@ -60,16 +61,20 @@ class ImageDetailSerializer(ImageSerializer):
     expression = serializers.CharField(
         source="pattern.expression", help_text="`none`, `ubiquitous` or `patterned`."
     )
-    terms = serializers.SerializerMethodField(help_text="Curated, for its genes in its range.")
+    terms = serializers.SerializerMethodField(help_text="Its own collection's, for its genes in its range.")
+    gene_terms = serializers.SerializerMethodField(help_text="The same from all collections that you see.")
 
     class Meta(ImageSerializer.Meta):
         fields = [
             *ImageSerializer.Meta.fields,
-            *("prediction", "expression", "terms", "threshold", "fluorescent", "problem"),
+            *("prediction", "expression", "terms", "gene_terms", "threshold", "fluorescent", "problem"),
             *("source", "link", "credit", "metadata", "reviewed", "accepted_terms", "rejected_terms"),
         ]
 
     def get_terms(self, image: Image) -> list[str]:
+        return current_value(image, "terms")
+
+    def get_gene_terms(self, image: Image) -> list[str]:
         found = terms.terms_by_range(image.genes, self.context["request"].user)
         return [term.name for term in found.get(image.range_in_force, [])]
 
@@ -85,6 +90,8 @@ class HitSerializer(serializers.Serializer[Hit]):
     stage_score = serializers.FloatField(allow_null=True)
     stage_range = serializers.CharField()
     view = serializers.CharField()
+    genotype = serializers.CharField()
+    assay = serializers.CharField()
     similarity = serializers.FloatField(help_text="From 0 to 1.")
     simulated = serializers.BooleanField()
     frame = serializers.URLField()

@@ -37,7 +37,7 @@ def alternatives(staging: Any) -> str:
 
 @register.filter
 def bars(staging: Any) -> list[dict[str, Any]]:
-    votes = staging.votes or [0.0] * len(stages.STAGES)
+    votes = staging.votes if staging.predicted_stage else [0.0] * len(stages.STAGES)
     tallest = max(votes) or 1
     return [
         {"stage": stage, "share": share, "height": round(100 * share / tallest, 1)}

@@ -16,7 +16,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from flyexpress.anatomy.services import verdict_edit
 from flyexpress.catalog import genes
-from flyexpress.catalog.corrections import correct_image
+from flyexpress.catalog.corrections import choose_gene, correct_image
 from flyexpress.catalog.models import Doubt, Gene, GeneLabel, Image
 from flyexpress.catalog.models.images import FLIP_CHOICES, STAGE_CHOICES, VIEW_CHOICES
 from flyexpress.catalog.stages import View
@@ -105,9 +105,9 @@ def decide(request: HttpRequest, pk: int) -> HttpResponse:
         chosen = form.cleaned_data
         if chosen["gene"]:
             label, gene = chosen["gene"].split(":")
-            genes.settle(
-                get_object_or_404(image.labels, pk=label), get_object_or_404(Gene, pk=gene), user=request.user
-            )
+            named = get_object_or_404(image.labels, pk=label)
+            meant = get_object_or_404(Gene.objects.of_flybase(), pk=gene)
+            choose_gene(named, meant, collection=image.collection, user=request.user)
         else:
             correct_image(pk, _edit(image, chosen), user=request.user, revision=chosen["revision"])
         finished = place.get("doubt") == Doubt.TERMS and not Image.objects.in_doubt(Doubt.TERMS).filter(pk=pk)

@@ -34,8 +34,7 @@ class Command(ProductCommand):
                 )
             images = images.filter(collection__name=collection)
         is_zip = file.suffix.lower() == ".zip"
+        pieces = exports.zip_pieces(images) if is_zip else map(str.encode, exports.table_lines(images))
         with file.open("xb") as target:
-            target.writelines(
-                exports.zip_pieces(images) if is_zip else map(str.encode, exports.table_lines(images))
-            )
+            target.writelines(pieces)
         say(f"Wrote {images.count():,} images to {file}")
