@@ -29,7 +29,8 @@ def test_every_model_has_an_admin_whose_list_search_and_rows_open(admin_client, 
     for model in ours:
         assert admin.site.is_registered(model), model
         url = reverse(f"admin:{model._meta.app_label}_{model._meta.model_name}_changelist")
-        for address in (url, f"{url}?q=e'%", *(f"{url}{row.pk}/change/" for row in model.objects.all()[:1])):
+        rows = admin.site.get_model_admin(model).get_queryset(admin_client.get(url).wsgi_request)
+        for address in (url, f"{url}?q=e'%", *(f"{url}{row.pk}/change/" for row in rows[:1])):
             page = admin_client.get(address)
             assert page.status_code == 200, address
             assert "embryo.jpg" not in page.text
