@@ -28,7 +28,7 @@ def derive(bases: EigenBases, samples: Sequence[Sample]) -> list[Pattern | Profi
     stains = [sample.stain for sample in samples]
     keys = [str(sample.image.span.stage_range) if sample.image.span else "" for sample in samples]
     of_patterns = bases.pattern_profiles(stains, keys)
-    of_images = bases.image_profiles([sample.upright for sample in samples], keys)
+    of_images = bases.image_profiles([sample.grey for sample in samples], keys)
     blobs, weighted_blobs = fit_blobs(stains), fit_blobs(stains, weighted=True)
     rows: list[Pattern | Profile] = []
     for index, (sample, stain) in enumerate(zip(samples, stains, strict=True)):

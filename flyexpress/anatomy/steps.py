@@ -22,7 +22,7 @@ def current(annotator: Annotator) -> Q:
 
 def derive(annotator: Annotator, samples: Sequence[Sample]) -> list[TermPrediction]:
     descriptions = annotator.describe(
-        [sample.upright for sample in samples],
+        [sample.grey for sample in samples],
         [sample.stain for sample in samples],
         [possible_stages(sample.image) for sample in samples],
     )

@@ -27,7 +27,7 @@ from flyexpress.catalog.models import Doubt, Image, Job
 from flyexpress.catalog.reports import Progress, Report
 from flyexpress.catalog.storage import read_frame
 from flyexpress.catalog.threads import across_cores, batches
-from flyexpress.imaging.frames import Flip, Frame, turn
+from flyexpress.imaging.frames import Flip, Frame, to_grey, turn
 from flyexpress.imaging.stain import Stain, Threshold, extract_stain
 
 # Sent in the transaction that adds, changes or deletes images, with the `spans` that they had and have.
@@ -46,6 +46,11 @@ class Sample:
     def upright(self) -> Frame:
         """For the steps after the one that chooses the flip."""
         return turn(self.frame, Flip(self.image.flip or Flip.NONE))
+
+    @cached_property
+    def grey(self) -> Frame:
+        """Upright, as the small models see it."""
+        return to_grey(self.upright)
 
     @cached_property
     def stain(self) -> Stain:

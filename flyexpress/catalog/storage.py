@@ -3,6 +3,7 @@
 import hashlib
 import io
 
+import cv2
 import numpy as np
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
@@ -30,9 +31,8 @@ def read(name: str | None) -> bytes:
 
 
 def encode_frame(frame: Frame) -> bytes:
-    encoded = io.BytesIO()
-    Pillow.fromarray(frame).save(encoded, "PNG", compress_level=1)
-    return encoded.getvalue()
+    """As PNG. Pillow's encoder would take a quarter of an import's time."""
+    return cv2.imencode(".png", frame if frame.ndim == 2 else frame[..., ::-1])[1].tobytes()
 
 
 def decode_frame(data: bytes) -> Frame:
