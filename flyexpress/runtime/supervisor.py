@@ -119,6 +119,10 @@ def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
 
 
 def _kill_group(process: subprocess.Popen[bytes]) -> None:
+    """Waits for the child's own children too: while they live they hold a lease on the embedded Postgres."""
     with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a group of zombies
-        os.killpg(process.pid, signal.SIGKILL)
+        for _ in range(20):
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            time.sleep(0.05)
     process.wait()
