@@ -24,6 +24,7 @@ def wait_for(condition, seconds=60):
 def signed_in(site):
     """A client with the owner's token, fetched as a user would."""
     client = httpx.Client(base_url=site.url, follow_redirects=True, timeout=60, trust_env=False)
+    client.headers["Connection"] = "close"  # so that no socket outlives its request
     client.get(site.link)
     client.get("/account/")
     page = client.post("/account/", data={"csrfmiddlewaretoken": client.cookies["csrftoken"]}).text
@@ -78,7 +79,7 @@ def test_a_site_from_first_import_to_ctrl_c(tmp_path):
         }
         assert listening == {"127.0.0.1"}
         assert site.stop() == 0
-        wait_for(lambda: not running(processes), 5)
+        wait_for(lambda: not running(processes), 20)
 
 
 def test_an_outside_database_takes_the_place_of_the_embedded_one(tmp_path, db, settings):

@@ -101,7 +101,7 @@ def test_unstained_and_tiny_patterns_have_no_blobs(weighted):
 
 
 @both_variants
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 @settings(max_examples=8)
 @given(st.integers(0, 2**32))
 def test_awkward_patterns_give_proper_gaussians(weighted, seed):

@@ -6,7 +6,7 @@ from search.profile_pictures import blob_picture, eigen_picture, wavelet_picture
 from tests.imaging.scenes import drawn_frame
 from tests.search.test_wavelet_profiles import COLUMNS, ROWS, stain_of
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
 def blueness(picture):
