@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 
+from flyexpress.site.routes import clusters, confocal, motifs
 from flyexpress.site.views import (
     accounts,
     browse,
@@ -43,6 +44,9 @@ urlpatterns = [
     path("browse/anatomy/", browse.anatomy, name="browse-anatomy"),
     path("browse/anatomy/<int:pk>/branches/", browse.branches, name="browse-branches"),
     path("browse/anatomy/<int:pk>/genes/", browse.term_genes, name="browse-genes"),
+    *clusters.pages,
+    *motifs.pages,
+    *confocal.pages,
     path("model/", model.model, name="model"),
     path("review/", review.queue, name="review"),
     path("review/<int:pk>/", review.decide, name="decide"),

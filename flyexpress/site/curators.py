@@ -9,7 +9,7 @@ from django.contrib.auth.tokens import PasswordResetTokenGenerator
 from django.urls import reverse
 
 CURATORS = "Curators"
-CURATED_APPS = ("catalog", "staging", "anatomy", "search")
+CURATED_APPS = ("catalog", "staging", "cycle14", "anatomy", "search", "clustering", "motifs")
 OWNER = "owner"
 
 

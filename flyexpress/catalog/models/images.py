@@ -140,6 +140,9 @@ class Image(models.Model):
     stage_score = models.FloatField(null=True, blank=True)
     first_moment = models.PositiveSmallIntegerField(null=True, blank=True)
     last_moment = models.PositiveSmallIntegerField(null=True, blank=True)
+    temporal_class = models.PositiveSmallIntegerField(
+        null=True, blank=True, help_text="1 to 8, for a confocal embryo in cleavage cycle 14A."
+    )
     doubts = ArrayField(models.CharField(max_length=12, choices=Doubt), default=list, blank=True)
     urgency = models.FloatField(default=0, help_text="The sum of the doubts' weights.")
 

@@ -11,6 +11,7 @@ from flyexpress.site.api.jobs import JobViewSet
 from flyexpress.site.api.maps import MapViewSet
 from flyexpress.site.api.reference import GeneViewSet, TermViewSet
 from flyexpress.site.api.search import AcrossTimeView, PaintedSearchView, SearchView, SuggestView
+from flyexpress.site.routes import clusters, confocal, motifs
 
 router = SimpleRouter()
 router.register("images", ImageViewSet, "api-image")
@@ -32,5 +33,8 @@ urlpatterns = [
     path("stages/", StagesView.as_view()),
     path("compare/", CompareView.as_view()),
     path("compare/overlay/", OverlayView.as_view(), name="api-overlay"),
+    *clusters.api,
+    *motifs.api,
+    *confocal.api,
     *router.urls,
 ]

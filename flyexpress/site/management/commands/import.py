@@ -11,12 +11,14 @@ from flyexpress.catalog.stages import parse_stage_range, parse_view
 from flyexpress.catalog.tables import read_files
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
-from flyexpress.site.management.console import DryRunOption, ProductCommand, finish, progress_bar, say
+from flyexpress.site.management.confocal_imports import ConfocalImports
+from flyexpress.site.management.console import DryRunOption, finish, progress_bar, say
+from flyexpress.site.management.motif_imports import MotifImports
 
 ASK_ABOVE_BYTES = 10**10
 
 
-class Command(ProductCommand):
+class Command(MotifImports, ConfocalImports):
     help = "Add images and reference data. Running an import again changes nothing."
 
     @command()

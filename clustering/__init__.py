@@ -1,0 +1,1 @@
+"""Clusters of co-expressed genes, within a stage range and through time."""

@@ -1,0 +1,1 @@
+"""Sequences, and the motifs that a set of genes shares."""

@@ -1,0 +1,5 @@
+from flyexpress.site.management.console import ProductCommand
+
+
+class ConfocalImports(ProductCommand):
+    """Subcommands of `import`."""

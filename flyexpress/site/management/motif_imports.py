@@ -1,0 +1,5 @@
+from flyexpress.site.management.console import ProductCommand
+
+
+class MotifImports(ProductCommand):
+    """Subcommands of `import`."""

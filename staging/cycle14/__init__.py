@@ -1,0 +1,1 @@
+"""Confocal embryos: nuclei, background, and age within cleavage cycle 14A."""
