@@ -2,4 +2,4 @@ from flyexpress.site.management.console import ProductCommand
 
 
 class ConfocalImports(ProductCommand):
-    """Subcommands of `import`."""
+    pass

@@ -2,4 +2,4 @@ from flyexpress.site.management.console import ProductCommand
 
 
 class MotifImports(ProductCommand):
-    """Subcommands of `import`."""
+    pass
