@@ -57,12 +57,10 @@ def listen(port: int) -> socket.socket:
 
 
 def supervise(*, listener: socket.socket, on_start: Callable[[], None]) -> None:
-    cores = os.cpu_count() or 2
     commands = {
         "web server": [
-            *("gunicorn", "flyexpress.wsgi", f"--bind=fd://{listener.fileno()}", "--preload"),
-            *(f"--workers={min(cores, 4)}", "--threads=4", "--timeout=300", "--log-level=warning"),
-            *("--no-control-socket", "--limit-request-line=8190"),
+            *("gunicorn", "flyexpress.wsgi", f"--bind=fd://{listener.fileno()}"),
+            "--config=python:flyexpress.runtime.webserver",
         ],
         "worker": [
             *(
@@ -87,6 +85,8 @@ def supervise(*, listener: socket.socket, on_start: Callable[[], None]) -> None:
             stdin=subprocess.DEVNULL,
             start_new_session=True,
         )
+        if name == "worker":
+            os.setpriority(os.PRIO_PROCESS, process.pid, min(os.nice(0) + 10, 19))
         return process, time.monotonic()
 
     received: list[int] = []

@@ -13,6 +13,8 @@ from flyexpress.settings.folders import FLYEXPRESS_DEMO, FLYEXPRESS_HOME
 SECRET_KEY = os.getenv("FLYEXPRESS_SECRET_KEY") or lazy(secret_key, str)(FLYEXPRESS_HOME)
 DEBUG = False
 ALLOWED_HOSTS = ["127.0.0.1", "localhost"]
+# How many proxies stand before the web server, each adding its client to X-Forwarded-For.
+FLYEXPRESS_PROXIES = int(os.getenv("FLYEXPRESS_PROXIES") or 0)
 
 CELERY_BROKER_URL = "pgmq://localhost"  # the address that counts is conn_string
 CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
