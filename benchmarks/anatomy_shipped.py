@@ -65,7 +65,7 @@ def same_embryo(annotator: Annotator, colour: Sequence[Frame], others: Sequence[
     def photographed(scene: Callable[..., tuple[Frame, Frame]], source: int) -> Frame:
         angle = np.random.default_rng([FIRST_SEED, source]).uniform(-TILT, TILT)
         pixels, _ = scene(colour[source], seed=FIRST_SEED + source, angle=angle)
-        return standardized(encoded(pixels, quality=85))[1][0].frame
+        return standardized(encoded(pixels, "JPEG", quality=85))[1][0].frame
 
     print(f"A copy of a patterned colour frame finds it first, among {len(collection):,} frames:")
     for kind, copies in {

@@ -65,7 +65,7 @@ def scenes(
         rng = np.random.default_rng([seed, 1])
         neighbours = [frames[index] for index in rng.integers(len(frames), size=rng.integers(3))]
         pixels, truth = build(frames[source], seed=seed, neighbours=neighbours)
-        files.append(encoded(pixels, quality=int(rng.integers(70, 96))))
+        files.append(encoded(pixels, "JPEG", quality=int(rng.integers(70, 96))))
         photo, (embryo, *_) = standardized(files[-1])
         overlaps.append(0 if embryo.problem else overlap(embryo_mask(photo, embryo), truth))
     print(f"{name}: {np.greater_equal(overlaps, 0.9).sum()} of {len(files)} reach IoU 0.9")
@@ -94,10 +94,10 @@ def colour_frames(folder: Path) -> None:
 
 
 def copies(image: Image.Image, angle: float) -> Iterator[tuple[str, bytes]]:
-    yield "Rotated", encoded(image.rotate(angle, Image.Resampling.BICUBIC, expand=True), quality=90)
-    yield "Mirrored", encoded(ImageOps.mirror(image), quality=90)
+    yield "Rotated", encoded(image.rotate(angle, Image.Resampling.BICUBIC, expand=True), "JPEG", quality=90)
+    yield "Mirrored", encoded(ImageOps.mirror(image), "JPEG", quality=90)
     for scale in (0.4, 1.5):
-        yield "Rescaled", encoded(ImageOps.scale(image, scale), quality=90)
+        yield "Rescaled", encoded(ImageOps.scale(image, scale), "JPEG", quality=90)
     file = io.BytesIO()
     tifffile.imwrite(file, np.asarray(image) * np.uint16(257))
     yield "16-bit", file.getvalue()

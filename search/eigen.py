@@ -8,9 +8,8 @@ with a query is one inner product, and cosines from the bases of different range
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +20,7 @@ from flyexpress.imaging.frames import SMALL_SIZE, Frame, to_grey
 from flyexpress.imaging.stain import Stain
 from flyexpress.imaging.wavelets import approximation
 from search.wavelet_profiles import unit_length
-from staging import modelfile
+from staging.modelfile import ModelFile, TrainedModel
 
 SHIPPED = Path(__file__).parent / "trained" / "eigen.npz"
 EIGEN_SIZE = 64
@@ -50,29 +49,13 @@ def _has_our_shape(parameters: Parameters) -> bool:
     return {np.shape(bases) for bases in vars(parameters).values()} == {(len(KEYS), EIGEN_SIZE, PIXELS)}
 
 
-FILE = modelfile.ModelFile("eigen", 1, Parameters, fits=_has_our_shape)
-
-
-class EigenBases:
-    """Read-only once made, so threads may share one."""
+class EigenBases(TrainedModel[Parameters]):
+    file = ModelFile("eigen", 1, Parameters, fits=_has_our_shape)
 
     def __init__(self, parameters: Parameters, card: dict[str, Any]) -> None:
-        self.parameters = parameters
-        self.card = card
+        super().__init__(parameters, card)
         self._images = parameters.image_bases.astype(np.float32)
         self._patterns = parameters.pattern_bases.astype(np.float32)
-
-    @classmethod
-    def load(cls, source: Path | BinaryIO) -> "EigenBases":
-        return cls(*FILE.read(source))
-
-    def save(self, target: Path | BinaryIO) -> None:
-        FILE.write(target, self.parameters, self.card)
-
-    @cached_property
-    def version(self) -> str:
-        """A hash of the bases. The card is no part of it."""
-        return modelfile.checksum(self.parameters)
 
     def pattern_profiles(self, stains: Sequence[Stain], keys: Sequence[str]) -> Floats:
         """(n, EIGEN_SIZE) at unit length, each on the basis of its key. Zeros where there is no pattern."""

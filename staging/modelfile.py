@@ -6,8 +6,9 @@ import zipfile
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
@@ -90,6 +91,28 @@ class ModelFile(Generic[Record]):
     @property
     def _label(self) -> str:
         return f"flyexpress {self.kind} model"
+
+
+class TrainedModel(Generic[Record]):
+    """Learned arrays with their card. Read-only once made, so threads may share one."""
+
+    file: ClassVar[ModelFile[Any]]
+
+    def __init__(self, parameters: Record, card: dict[str, Any]) -> None:
+        self.parameters = parameters
+        self.card = card
+
+    @classmethod
+    def load(cls, source: Path | BinaryIO) -> Self:
+        return cls(*cls.file.read(source))
+
+    def save(self, target: Path | BinaryIO) -> None:
+        self.file.write(target, self.parameters, self.card)
+
+    @cached_property
+    def version(self) -> str:
+        """A hash of the learned arrays. The card is no part of it."""
+        return checksum(self.parameters)
 
 
 def _member(archive: zipfile.ZipFile, name: str) -> np.ndarray:

@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from flyexpress.catalog.stages import STAGES, StageRange, View
 from flyexpress.imaging.frames import Flip, Frame, to_grey, turn
-from staging import modelfile, voting
+from staging import voting
 from staging.calibration import RangePrior, softmax
 from staging.compression import CompressedPool
 from staging.features import Floats, describe, mirror
 from staging.memory import Memory, canonical
+from staging.modelfile import ModelFile, TrainedModel
 from staging.neighbours import Neighbours
 from staging.orientation import FlipOdds, Templates, split_by_symmetry
 from staging.scope import NOT_LATERAL, Scope, Sighting
@@ -81,30 +81,14 @@ class Parameters:
     region_weights: Floats
 
 
-FILE = modelfile.ModelFile("staging", 1, Parameters)
-
-
-class Stager:
-    """Read-only once made, so threads may share one."""
+class Stager(TrainedModel[Parameters]):
+    file = ModelFile("staging", 1, Parameters)
 
     def __init__(self, parameters: Parameters, card: dict[str, Any]) -> None:
-        self.parameters = parameters
-        self.card = card
+        super().__init__(parameters, card)
         self.size = (parameters.width, parameters.height)
         self.references = parameters.references  # (15, 128, 320): the average embryo of each stage
         self.region_weights = parameters.region_weights  # (15, 16, 40): group-lasso block norms
-
-    @classmethod
-    def load(cls, source: Path | BinaryIO) -> "Stager":
-        return cls(*FILE.read(source))
-
-    def save(self, target: Path | BinaryIO) -> None:
-        FILE.write(target, self.parameters, self.card)
-
-    @cached_property
-    def version(self) -> str:
-        """A hash of the learned arrays. The card is no part of it."""
-        return modelfile.checksum(self.parameters)
 
     def assess(self, frames: Sequence[Frame], hints: Sequence[Hint] | None = None) -> list[Assessment]:
         """Orient and stage frames that are levelled but not yet flipped, grey or RGB, of any size."""

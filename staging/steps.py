@@ -15,7 +15,7 @@ from staging.stager import Assessment, Hint, Stager
 from staging.versions import STAGING
 
 FAMILY = STAGING
-SURE_FLIP = 0.8  # below this probability a curator should look; a choice of workload, not a tuned value
+REVIEW_FLIP_BELOW = 0.8  # probability; a choice of workload, not a tuned value
 
 
 def current(stager: Stager) -> Q:
@@ -53,7 +53,7 @@ def _record(image: Image, found: Assessment, version: str) -> Prediction:
     flip_confidence = found.flip_probabilities[list(Flip).index(found.flip)] if judged else None
     if flip_confidence is not None and not image.curated_flip:
         # A standardized frame is likely upright, so it is flagged only if the model prefers another flip.
-        doubtful = found.suggested_flip != found.flip if image.framed else flip_confidence < SURE_FLIP
+        doubtful = found.suggested_flip != found.flip if image.framed else flip_confidence < REVIEW_FLIP_BELOW
         if doubtful:
             image.doubt(Doubt.FLIP, 1 - flip_confidence)
     if image.curated_stage is None:

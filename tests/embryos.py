@@ -1,9 +1,6 @@
 """Simulated embryos for tests, put in through the real importer."""
 
-import io
 from functools import cache, partial
-
-from PIL import Image as Pillow
 
 from flyexpress.catalog.importers.entries import Entry
 from flyexpress.catalog.importers.images import collection_named, import_entries
@@ -12,18 +9,13 @@ from flyexpress.catalog.reports import Report
 from flyexpress.catalog.stages import StageRange
 from staging.simulation import simulate
 from staging.versions import STAGING
+from tests.imaging.scenes import encoded
 
 
 @cache
 def simulated(count=50, seed=0):
     """Five patterns in turn, ten images to a gene: stripes, band, furrow, gut and cord."""
     return list(simulate(STAGING.shipped, count, seed))
-
-
-def encoded(pixels, form="PNG"):
-    data = io.BytesIO()
-    Pillow.fromarray(pixels).save(data, form, compress_level=1)
-    return data.getvalue()
 
 
 def add_images(embryos, *, collection="lab", public=True, **values):

@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
@@ -20,7 +19,7 @@ from flyexpress.imaging.frames import Frame
 from flyexpress.imaging.stain import Expression, Stain
 from staging.calibration import softmax
 from staging.features import Floats
-from staging.modelfile import checksum
+from staging.modelfile import TrainedModel
 
 __all__ = ["SHIPPED", "VECTOR_SIZE", "Annotator", "Description"]
 
@@ -34,25 +33,12 @@ class Description:
     vector: Floats  # (VECTOR_SIZE,), of unit length and from the pixels alone
 
 
-class Annotator:
-    """Read-only once made, so threads may share one."""
+class Annotator(TrainedModel[Parameters]):
+    file = FILE
 
     def __init__(self, parameters: Parameters, card: dict[str, Any]) -> None:
-        self.parameters = parameters
-        self.card = card
+        super().__init__(parameters, card)
         self.terms: tuple[str, ...] = tuple(parameters.terms.tolist())
-
-    @classmethod
-    def load(cls, source: Path | BinaryIO) -> "Annotator":
-        return cls(*FILE.read(source))
-
-    def save(self, target: Path | BinaryIO) -> None:
-        FILE.write(target, self.parameters, self.card)
-
-    @cached_property
-    def version(self) -> str:
-        """A hash of the learned arrays. The card is no part of it."""
-        return checksum(self.parameters)
 
     def describe(
         self, frames: Sequence[Frame], stains: Sequence[Stain], stages: Sequence[tuple[int, ...]]

@@ -11,10 +11,10 @@ from functools import cache
 import numpy as np
 from scipy.fft import dctn
 
-from flyexpress.anatomy.features import unit
 from flyexpress.anatomy.lineages import LINEAGES, lineage_matrix
 from flyexpress.imaging.frames import SMALL_SIZE
 from flyexpress.imaging.stain import Stain
+from staging.dictionary import unit
 from staging.features import Floats
 
 VECTOR_SIZE = 128  # a database column depends on it

@@ -20,7 +20,7 @@ from staging.obstacles import assess_embryos, obstacle
 from staging.stager import Assessment, Hint, Stager
 
 SURELY_LATERAL = 0.9  # below this probability a photograph is compared with every view
-SURE_FLIP = 0.9  # below this probability a file that is a standardized frame stays as it came
+TURN_FRAME_FROM = 0.9  # below this probability a file that is a standardized frame stays as it came
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def analyse(
 
     assessments = assess(specimens)
     for index, (specimen, found) in enumerate(zip(specimens, assessments, strict=True)):
-        unsure = found.flip != Flip.NONE and max(found.flip_probabilities) < SURE_FLIP
+        unsure = found.flip != Flip.NONE and max(found.flip_probabilities) < TURN_FRAME_FROM
         if trust_frames and specimen.framed and specimen.flip is None and unsure:
             (assessments[index],) = assess([replace(specimen, flip=Flip.NONE)])
     return [Analysis(*pair, get_annotator) for pair in zip(specimens, assessments, strict=True)]

@@ -2,7 +2,6 @@ import io
 
 import pytest
 
-from flyexpress.anatomy import features
 from flyexpress.anatomy.annotator import SHIPPED, Annotator
 from flyexpress.errors import InputError
 from staging import stager
@@ -27,9 +26,12 @@ def test_a_model_comes_back_as_it_was_saved(tmp_path):
     assert other.vector == pytest.approx(one.vector, abs=1e-6)
 
 
-@pytest.mark.parametrize(("name", "value"), [("THRESHOLD", 0.5), ("REGIONS", (5, 12))])
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("flyexpress.anatomy.features.THRESHOLD", 0.5), ("staging.dictionary.REGIONS", (5, 12))],
+)
 def test_a_model_refuses_features_that_it_was_not_trained_on(saved, monkeypatch, name, value):
-    monkeypatch.setattr(features, name, value)
+    monkeypatch.setattr(name, value)
     with pytest.raises(InputError, match="on other features"):
         Annotator.load(io.BytesIO(saved))
 

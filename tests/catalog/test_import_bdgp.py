@@ -42,7 +42,9 @@ ROWS = [
 
 @cache
 def photograph(number):
-    return scenes.encoded(scenes.photograph(scenes.drawn_frame(number), seed=number, size=(400, 300))[0])
+    return scenes.encoded(
+        scenes.photograph(scenes.drawn_frame(number), seed=number, size=(400, 300))[0], "JPEG"
+    )
 
 
 def layout(rows=ROWS):

@@ -160,9 +160,10 @@ def fluorescent_photograph(
     return canvas.round().clip(0, 255).astype(np.uint8), mask
 
 
-def encoded(pixels, kind="JPEG", **options):
+def encoded(pixels, kind="PNG", **options):
     """The bytes of an image file that holds these pixels, or this Pillow image."""
     file = io.BytesIO()
+    options.setdefault("compress_level", 1)  # for speed; only PNG reads it
     (pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)).save(file, kind, **options)
     return file.getvalue()
 

@@ -85,7 +85,7 @@ def test_a_palette_is_looked_up(kind):
 
 @pytest.mark.parametrize(
     "data",
-    [encoded(Image.fromarray(RGB).convert("CMYK"), quality=98), tiff(RGB, compression="jpeg")],
+    [encoded(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=98), tiff(RGB, compression="jpeg")],
     ids=["cmyk jpeg", "jpeg in tiff"],
 )
 def test_lossy_colour_spaces_come_back_as_rgb(data):
@@ -136,7 +136,7 @@ def test_a_large_photograph_is_reduced_and_keeps_its_true_size(kind):
 
 
 def test_a_large_jpeg_is_never_unpacked_whole():
-    data = encoded(Image.new("L", (12_000, 9_000), 200))
+    data = encoded(Image.new("L", (12_000, 9_000), 200), "JPEG")
     tracemalloc.start()
     photo = decode(data)
     peak = tracemalloc.get_traced_memory()[1]
@@ -190,7 +190,7 @@ def test_pages_of_different_sizes_are_planes_and_a_blank_one_is_passed_over():
     "pixels", [RGB * 0.35, Image.fromarray(RGB).rotate(30, expand=True)], ids=["dim", "rotated"]
 )
 def test_dark_brightfield_is_not_taken_for_fluorescence(pixels):
-    assert not decode(encoded(np.asarray(pixels).astype(np.uint8))).fluorescent
+    assert not decode(encoded(np.asarray(pixels).astype(np.uint8), "JPEG")).fluorescent
 
 
 @pytest.mark.parametrize("plane", [-1, 3])
@@ -225,7 +225,7 @@ def test_a_damaged_header_gives_a_picture_or_a_message(kind, place, value):
         (b"ZISRAWFILE\0\0", "Zeiss CZI"),
         (b"\xda\xce\xbe\x0a\0\0", "Nikon ND2"),
         (b"\x70\0\0\0\0\0", "Leica LIF"),
-        (encoded(RGB[:8, :8]), "too few"),
+        (encoded(RGB[:8, :8], "JPEG"), "too few"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

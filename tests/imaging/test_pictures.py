@@ -41,7 +41,7 @@ def test_a_preview_is_small_and_a_dim_fluorescent_one_is_brightened():
 
 def test_the_outline_is_drawn_around_the_embryo():
     pixels, mask = photograph(FRAME, seed=1, size=(720, 512))
-    photo = decode(encoded(pixels))
+    photo = decode(encoded(pixels, "JPEG"))
     drawn = np.argwhere(showing(outlined(photo, find_embryos(photo)[0]), OUTLINE_COLOUR)) * 4
     truth = np.argwhere(mask)
     np.testing.assert_allclose([drawn.min(0), drawn.max(0)], [truth.min(0), truth.max(0)], atol=10)
