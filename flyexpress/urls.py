@@ -1,7 +1,10 @@
 from django.contrib import admin
 from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
+from django.views.decorators.http import require_safe
 
+from flyexpress.site.limits_admin import AllowanceAdmin
+from flyexpress.site.models import Allowance
 from flyexpress.site.routes import clusters, confocal, motifs
 from flyexpress.site.views import (
     accounts,
@@ -19,8 +22,10 @@ from flyexpress.site.views import (
     uploads,
 )
 
+admin.site.register(Allowance, AllowanceAdmin)
+
 urlpatterns = [
-    path("", catalog.home, name="home"),
+    path("", require_safe(catalog.home), name="home"),
     path("find/", catalog.find, name="find"),
     path("suggest/", catalog.suggest, name="suggest"),
     path("genes/<int:pk>/", catalog.gene, name="gene"),
@@ -50,12 +55,19 @@ urlpatterns = [
     path("model/", model.model, name="model"),
     path("review/", review.queue, name="review"),
     path("review/<int:pk>/", review.decide, name="decide"),
-    path("signin/", auth.LoginView.as_view(template_name="site/login.html"), name="login"),
+    path(
+        "signin/",
+        accounts.limit_guesses(auth.LoginView.as_view(template_name="site/login.html")),
+        name="login",
+    ),
     path("signin/<str:token>/", accounts.sign_in, name="sign-in"),
     path("signout/", auth.LogoutView.as_view(), name="logout"),
     path("account/", accounts.account, name="account"),
+    path("admin/login/", accounts.limit_guesses(admin.site.login)),
     path("admin/", admin.site.urls),
     path("api/v1/", include("flyexpress.site.api.urls")),
 ]
 handler400 = errors.bad_request
+handler403 = errors.forbidden
 handler404 = errors.not_found
+handler500 = errors.server_error

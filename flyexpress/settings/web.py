@@ -1,5 +1,7 @@
 """Requests: middleware, templates, sign-in, the content security policy and REST."""
 
+import os
+
 from csp.constants import NONE, SELF
 
 from flyexpress.runtime.postgres import socket_folder
@@ -10,11 +12,12 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "csp.middleware.CSPMiddleware",
+    "flyexpress.site.middleware.Caching",
     "django.contrib.sessions.middleware.SessionMiddleware",
-    "django.middleware.common.CommonMiddleware",
-    "flyexpress.site.middleware.refuse_bad_requests",
+    "flyexpress.site.middleware.Slashes",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "flyexpress.site.middleware.Limits",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
@@ -38,6 +41,9 @@ STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 DATA_UPLOAD_MAX_NUMBER_FILES = 1000
+DATA_UPLOAD_MAX_MEMORY_SIZE = 5 * 10**6  # of a body without its files
+FLYEXPRESS_UPLOADS_A_MINUTE = max(1, int(os.getenv("FLYEXPRESS_UPLOADS_A_MINUTE") or 300))  # of one address
+CSRF_FAILURE_VIEW = "flyexpress.site.views.errors.stale_form"
 
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = LOGOUT_REDIRECT_URL = "home"
@@ -49,9 +55,11 @@ AUTH_PASSWORD_VALIDATORS = [
 SESSION_COOKIE_NAME = f"{socket_folder(FLYEXPRESS_HOME).name}-session"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
-        "default-src": [SELF],
+        "default-src": [NONE],
+        "script-src": [SELF],
+        "style-src": [SELF],
+        "connect-src": [SELF],
         "img-src": [SELF, "data:"],
-        "object-src": [NONE],
         "base-uri": [NONE],
         "form-action": [SELF],
         "frame-ancestors": [NONE],
@@ -66,6 +74,7 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.DjangoModelPermissionsOrAnonReadOnly"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_FILTER_BACKENDS": ["django_filters.rest_framework.DjangoFilterBackend"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "flyexpress.site.api.conventions.Negotiation",
     "DEFAULT_PAGINATION_CLASS": "flyexpress.site.api.conventions.Pages",
     "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "flyexpress.site.api.conventions.handle_error",
@@ -81,6 +90,10 @@ SPECTACULAR_SETTINGS = {
         "Stage": "flyexpress.catalog.models.images.STAGE_CHOICES",
         "Flip": "flyexpress.catalog.models.images.FLIP_CHOICES",
     },
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "flyexpress.site.api.schema.add_errors",
+    ],
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }

@@ -1,33 +1,92 @@
-from collections.abc import Callable
+"""Rules that hold for every route, so that a new one needs nothing of its own."""
 
-from django.contrib.auth import SESSION_KEY
-from django.http import HttpRequest, HttpResponse
-from rest_framework.authtoken.models import Token
+from typing import Any
+
+from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
+from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
+from django.middleware.common import CommonMiddleware
+from django.utils.cache import get_conditional_response, set_response_etag
+from django.utils.deprecation import MiddlewareMixin
 
 from flyexpress.catalog.batches import MAX_UPLOAD_BYTES
 from flyexpress.imaging.decode import MAX_BYTES
-from flyexpress.site.views.errors import refusal
+from flyexpress.site.limits import LimitReached, spend_upload
+from flyexpress.site.views.errors import refusal, too_many
 
-Handler = Callable[[HttpRequest], HttpResponse]
+VISITOR_BYTES = 300 * 10**6  # a confocal stack of 1024×1024, three channels, 16 bits and 45 slices fits
 FORM_BYTES = 1 << 20  # room for the fields that come with a file
 
 
-def refuse_bad_requests(get_response: Handler) -> Handler:
-    """Turn away, before reading its body, a request that is too large, and text that Postgres cannot hold."""
+class Limits(MiddlewareMixin):
+    """Turns a request away by its headers, before its body is read."""
 
-    def middleware(request: HttpRequest) -> HttpResponse:
-        length = request.META.get("CONTENT_LENGTH") or "0"
-        if length.isdecimal() and int(length) > MAX_BYTES + FORM_BYTES:
-            limit = MAX_UPLOAD_BYTES if _signed_in(request) else MAX_BYTES
-            if int(length) > limit + FORM_BYTES:
-                return refusal(request, f"The upload is larger than the limit of {limit >> 20:,} MB.", 413)
+    def process_request(self, request: HttpRequest) -> HttpResponse | None:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
             return refusal(request, "The address holds a NUL character.", 400)
-        return get_response(request)
+        length = request.META.get("CONTENT_LENGTH")
+        if not length:
+            if "HTTP_TRANSFER_ENCODING" in request.META:  # Django would take the body for empty
+                return refusal(request, "Send the body with a Content-Length, and not in chunks.", 411)
+            return None
+        try:
+            size = int(length)
+        except ValueError:
+            return refusal(request, "The Content-Length is not a number.", 400)
+        if request.content_type == "multipart/form-data":
+            return _refuse_upload(request, size)
+        if size > (most := settings.DATA_UPLOAD_MAX_MEMORY_SIZE):
+            return refusal(request, f"The request is larger than the limit of {most // 10**6} MB.", 413)
+        return None
 
-    return middleware
+    def process_exception(self, request: HttpRequest, error: Exception) -> HttpResponse | None:
+        return too_many(request, error) if isinstance(error, LimitReached) else None
 
 
-def _signed_in(request: HttpRequest) -> bool:
-    key = request.headers.get("Authorization", "").removeprefix("Token ")
-    return SESSION_KEY in request.session or Token.objects.filter(key=key).exists()
+def _refuse_upload(request: HttpRequest, size: int) -> HttpResponse | None:
+    sender = _sender(request)
+    if size > VISITOR_BYTES + FORM_BYTES:
+        most, advice = VISITOR_BYTES, "Send a smaller copy, or sign in"
+        if sender.is_authenticated:
+            most = MAX_UPLOAD_BYTES if sender.has_perm("catalog.add_image") else MAX_BYTES
+            advice = "Send less at a time"
+        if size > most + FORM_BYTES:
+            message = f"The upload is larger than the limit of {most // 10**6:,} MB. {advice}."
+            return refusal(request, message, 413)
+    try:
+        spend_upload(request, sender.pk)
+    except LimitReached as reached:
+        return too_many(request, reached)
+    return None
+
+
+def _sender(request: HttpRequest) -> User | AnonymousUser:
+    """REST looks at a token only once the request has reached its view."""
+    match request.headers.get("Authorization", "").split():
+        case [scheme, key] if scheme.lower() == "token":
+            return User.objects.filter(auth_token__key=key, is_active=True).first() or AnonymousUser()
+    return request.user
+
+
+class Caching(MiddlewareMixin):
+    """No shared cache may keep a reply unless its view says so, and a picture is not sent twice."""
+
+    def process_response(self, request: HttpRequest, response: HttpResponse) -> HttpResponse | None:
+        response.setdefault("Cache-Control", "private, no-cache")
+        picture = response.get("Content-Type", "").startswith("image/") and not response.streaming
+        if picture and request.method in ("GET", "HEAD"):
+            if "ETag" not in response:
+                set_response_etag(response)
+            return get_conditional_response(request, response.get("ETag"), response=response)
+        return response
+
+
+class _Redirect(HttpResponsePermanentRedirect):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, preserve_request=True, **kwargs)
+
+
+class Slashes(CommonMiddleware):
+    """A POST to an address that lacks its last slash stays a POST."""
+
+    response_redirect_class = _Redirect

@@ -16,9 +16,20 @@ class Upload(models.Model):
     original = models.FileField(blank=True, help_text="Kept only when there is another plane to choose.")
     sketch = models.JSONField()
     frames = ArrayField(models.BinaryField())
+    size = models.BigIntegerField(default=0, help_text="The bytes that are kept of it.")
 
     def __str__(self) -> str:
         return f"Upload of {self.created:%Y-%m-%d %H:%M}"
 
     def get_absolute_url(self) -> str:
         return reverse("upload", args=[self.pk])
+
+
+class Allowance(models.Model):
+    """How much of a rate limit one client has used. Deleting the row lifts the limit."""
+
+    key = models.CharField(primary_key=True, max_length=200)
+    whole_again = models.DateTimeField(help_text="When all that was used will have grown back.")
+
+    def __str__(self) -> str:
+        return self.key

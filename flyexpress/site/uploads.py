@@ -5,7 +5,7 @@ from datetime import timedelta
 from django.conf import settings
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
-from django.db.models import QuerySet
+from django.db.models import QuerySet, Sum, Window
 from django.utils import timezone
 
 from flyexpress.catalog import storage
@@ -14,6 +14,7 @@ from flyexpress.site.drawing import sketch
 from flyexpress.site.models import Upload
 
 KEPT_PER_VISITOR = 50
+KEPT_BYTES = 10 * 10**9  # of all visitors together, who could otherwise fill the disk
 
 
 def live_uploads() -> QuerySet[Upload]:
@@ -25,10 +26,14 @@ def live_uploads() -> QuerySet[Upload]:
 def add_upload(data: bytes, *, name: str, visitor: str) -> Upload:
     upload = Upload(name=name, visitor=visitor)
     _read_into(upload, data, None)
+    upload.size = len(upload.sketch["preview"]) + sum(map(len, upload.frames))
     if len(upload.sketch["planes"]) > 1:
+        upload.size += len(data)
         upload.original = default_storage.save(f"uploads/{upload.pk}", ContentFile(data))
     upload.save(force_insert=True)
     delete_uploads(Upload.objects.filter(visitor=visitor).order_by("-created")[KEPT_PER_VISITOR:])
+    with_newer = Upload.objects.annotate(total=Window(Sum("size"), order_by="-created"))
+    delete_uploads(with_newer.filter(total__gt=KEPT_BYTES))
     return upload
 
 

@@ -6,6 +6,7 @@ from rest_framework.routers import SimpleRouter
 
 from flyexpress.site.api.browse import AnatomyViewSet, StagesView
 from flyexpress.site.api.compare import CompareView, OverlayView
+from flyexpress.site.api.health import HealthView
 from flyexpress.site.api.images import ImageViewSet
 from flyexpress.site.api.jobs import JobViewSet
 from flyexpress.site.api.maps import MapViewSet
@@ -26,6 +27,7 @@ swagger = SpectacularSwaggerSplitView.as_view(url_name="api-schema")
 urlpatterns = [
     path("", csp_update({"style-src": ["'self'", UNSAFE_INLINE]})(swagger), name="api-docs"),
     path("schema/", SpectacularAPIView.as_view(), name="api-schema"),
+    path("health/", HealthView.as_view(), name="api-health"),
     path("search/", SearchView.as_view(), name="api-search"),
     path("search/painted/", PaintedSearchView.as_view()),
     path("genes/<int:id>/across-time/", AcrossTimeView.as_view()),

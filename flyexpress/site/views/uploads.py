@@ -5,7 +5,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.views.decorators.cache import cache_control
 from django.views.decorators.http import require_http_methods, require_POST
 
@@ -19,8 +19,10 @@ from flyexpress.imaging.stain import Threshold
 from flyexpress.site import uploads
 from flyexpress.site.analysis import Specimen, analyse, parse_corrections
 from flyexpress.site.drawing import data_url, frame_picture
+from flyexpress.site.limits import spend_upload
 from flyexpress.site.models import Upload
 from flyexpress.site.views.catalog import home
+from flyexpress.site.views.errors import refusal
 from flyexpress.site.views.results import render_with_results
 from flyexpress.site.views.terms import terms_context
 from staging.versions import STAGING
@@ -59,19 +61,20 @@ def upload(request: HttpRequest, pk: UUID) -> HttpResponse:
         message = (
             "This upload has been deleted, or was made in another browser. Drop the photograph in again."
         )
-        return render(request, "site/message.html", {"message": message}, status=404)
+        return refusal(request, message, 404)
     try:
         if "share" in request.POST:
             _own(request, pk).update(shared=request.POST["share"] == "yes")
             return redirect(request.get_full_path())
         if request.method == "POST":
+            spend_upload(request, request.user.pk)  # the file is read all over again
             uploads.choose_plane(
                 shown, _choice("plane", request.POST.get("plane"), len(shown.sketch["planes"]))
             )
             return redirect(shown)
         return _show(request, shown)
     except InputError as error:
-        return render(request, "site/message.html", {"message": error}, status=400)
+        return refusal(request, str(error), 400)
 
 
 def _choice(name: str, given: str | None, count: int) -> int:
