@@ -45,7 +45,7 @@ class Grouping:
         )
 
     def means(self, vectors: Floats) -> Floats:
-        """(rows, d) gives (genes, d) at unit length, so that a gene counts once however many images it has."""
+        """(rows, d) gives (genes, d) at unit length: a gene counts once, however many its images."""
         return unit_length(sums_by(self.owners, vectors[self.rows], len(self.genes)))
 
     def typical_rows(self, vectors: Floats) -> Integers:

@@ -68,13 +68,22 @@ class Tree(models.Model):
     run = models.ForeignKey(Run, on_delete=models.CASCADE, related_name="trees", db_index=False)
     period = models.CharField(max_length=20, help_text="As a stage filter: `7-8`, `10` or `10E`.")
     stage_range = models.CharField(max_length=5, choices=RANGE_CHOICES)
-    genes = models.PositiveIntegerField(help_text="Those that were clustered.")
+    genes = models.PositiveIntegerField(help_text="Those with a pattern.")
     k = models.PositiveSmallIntegerField("K")
     proposed_k = models.PositiveSmallIntegerField("proposed K")
-    splits = models.JSONField(default=list, help_text="The cuts in order, as clustering.mstcut gives them.")
+    image_k = models.PositiveSmallIntegerField(
+        "K of the images", null=True, blank=True, help_text="Where their tree was combined with this one."
+    )
+    splits = models.JSONField(
+        default=list, help_text="For each cut in order: the part that it split, and its gain."
+    )
+    sizes = ArrayField(models.PositiveIntegerField(), default=list, help_text="Of the K parts, from part 0.")
     merits = ArrayField(models.FloatField(), default=list, help_text="What K was proposed by, from K = 1.")
     unstained = ArrayField(models.BigIntegerField(), default=list, help_text="Genes that were set aside.")
     ubiquitous = ArrayField(models.BigIntegerField(), default=list)
+    unplaced = ArrayField(models.BigIntegerField(), default=list, help_text="Genes with too few companions.")
+
+    SET_ASIDE = ("unstained", "ubiquitous", "unplaced")
 
     class Meta:
         ordering = ["pk"]
@@ -107,6 +116,9 @@ class Cluster(models.Model):
         help_text="Consecutive. Of a refined stage, the range that it lies in.",
     )
     number = models.PositiveIntegerField(default=1, help_text="Within its period, or among the run's sets.")
+    part = models.PositiveSmallIntegerField(
+        default=0, help_text="The part of its period's tree that it lies in."
+    )
     genes = models.ManyToManyField(Gene, through="Member", related_name="clusters")
     size = models.PositiveIntegerField(default=0, help_text="How many genes it had when it was found.")
     likeness = models.FloatField(default=0, help_text="The mean cosine between two members' profiles.")
@@ -125,6 +137,12 @@ class Cluster(models.Model):
 
     def get_absolute_url(self) -> str:
         return reverse("cluster", args=[self.pk])
+
+    def pattern_url(self, stage_range: str = "") -> str:
+        """Of the picture of its mean pattern, by default in its first range."""
+        return (
+            f"/clusters/{self.pk}/pattern/{stage_range or self.stage_ranges[0]}"  # `reverse` is slow for 100
+        )
 
     @property
     def stages(self) -> str:

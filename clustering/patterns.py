@@ -65,7 +65,7 @@ def images_within(selection: Selection, span: Span) -> ImageQuerySet:
     return images if span == Span.of_range(span.stage_range) else images.exclude(stage=None)
 
 
-def read_rows(selection: Selection, span: Span, images: ImageQuerySet, **columns: Any) -> Rows:
+def read_rows(selection: Selection, span: Span, images: ImageQuerySet, /, **columns: Any) -> Rows:
     """What a collection's curators say of a gene in the range wins over what its images seem to show."""
     curated = _curated_expressions(selection, span.stage_range)
     fields = ("labels__gene", "pk", "simulated", "labels", "collection", "pattern__expression")
