@@ -9,8 +9,8 @@ from flyexpress.settings.web import *  # noqa: F403
 FLYEXPRESS_STEPS = ["staging.steps", "flyexpress.anatomy.steps", "search.steps"]
 # The kinds of background job; see flyexpress.catalog.jobs.
 FLYEXPRESS_JOBS = {
-    "check batch": "flyexpress.catalog.batches.check_batch",
-    "import batch": "flyexpress.catalog.batches.import_batch",
+    "check batch": "flyexpress.catalog.batches.run_batch",
+    "import batch": "flyexpress.catalog.batches.run_batch",
     "correct images": "flyexpress.catalog.corrections.correct_in_background",
     "download genes": "flyexpress.catalog.importers.public.download_genes",
     "download ontology": "flyexpress.catalog.importers.public.download_ontology",
@@ -19,6 +19,10 @@ FLYEXPRESS_JOBS = {
     "train anatomy": "flyexpress.anatomy.versions.train_from_curators",
     "train eigen": "search.versions.train_from_site",
     "cluster": "clustering.runs.run_in_background",
+    "import sequences": "clustering.motifs.jobs.import_sequence_files",
+    "find motifs": "clustering.motifs.jobs.find_motifs",
+    "name motifs": "clustering.motifs.jobs.name_motifs",
+    "scan for motifs": "clustering.motifs.jobs.scan_for_motifs",
     "import confocal": "staging.cycle14.importer.import_in_background",
     "train age": "staging.cycle14.versions.train_from_curators",
     "restage": "flyexpress.catalog.pipeline.refresh_outdated",

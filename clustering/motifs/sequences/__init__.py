@@ -1,0 +1,1 @@
+"""Upstream regions and enhancers, by gene and species: reading, storing, choosing and exporting them."""

@@ -1,0 +1,263 @@
+"""Storing regions from FASTA files, alignments, or a genome with its GFF, and the sets that they form."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from math import inf
+
+from clustering.motifs import models
+from clustering.motifs.models import Region, RegionSet
+from clustering.motifs.sequences import fasta, gff
+from clustering.motifs.sequences.fasta import Kind, Record
+from clustering.motifs.sequences.species import REFERENCE, parse_species
+from flyexpress.catalog import genes
+from flyexpress.catalog.bulk import analyze, any_of, insert_new, sole_writer
+from flyexpress.catalog.models import Gene, GeneLabel
+from flyexpress.catalog.reports import Progress, Report, no_progress
+from flyexpress.catalog.resolver import resolve_spellings
+from flyexpress.catalog.spelling import check_name
+from flyexpress.catalog.tables import Row, has_columns, parse_rows, read_table, unpack
+from flyexpress.errors import InputError
+
+FILE_MARKS = (*fasta.SUFFIXES, *gff.SUFFIXES, "sets", "orthologs")
+SET_COLUMNS = {"set": ["group"], "region": ["crm", "enhancer", "sequence", "gene", "name"]}
+ORTHOLOG_COLUMNS = {"ortholog": ["Ortholog_FBgn_ID"], "gene": ["FBgn_ID"]}
+SUSPECT = 10  # times the reference's length, for an ortholog
+MOST_NAMED = 8  # in one message
+
+File = tuple[str, bytes]
+
+
+@dataclass(frozen=True)
+class Options:
+    species: str = ""  # for sequences whose headers name none; by default from the file's name, or Dmel
+    kind: Kind | None = None  # by default from the names
+    length: int = gff.UPSTREAM_BASES  # to cut from a genome
+    replace: bool = False  # whether other bases take the place of stored ones
+
+
+def some_of(names: Iterable[str]) -> str:
+    names = list(dict.fromkeys(names))
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more
+
+
+def import_sequences(
+    files: Sequence[File], options: Options, *, dry_run: bool = False, progress: Progress = no_progress
+) -> Report:
+    """The content tells each file's format. A file that is refused stores nothing, and the rest go on."""
+    if not 1 <= options.length <= gff.LONGEST_CUT:
+        raise InputError(f"the length must be from 1 to {gff.LONGEST_CUT:,} bases")
+    options = replace(options, species=options.species and parse_species(options.species))
+    report = Report()
+    sorted_files: dict[str, list[File]] = {"fasta": [], "gff": [], "sets": [], "orthologs": []}
+    for name, packed in files:
+        try:
+            data = unpack(packed, name)
+            sorted_files[_format(data, name)].append((name, data))
+        except InputError as error:
+            _refuse(error, report)
+    orthologs = _read_orthologs(sorted_files["orthologs"], report)
+    if sorted_files["gff"]:
+        batches = [_cut_from_genome(sorted_files["gff"], sorted_files["fasta"], options, report)]
+    else:
+        batches = []
+        for name, data in sorted_files["fasta"]:
+            try:
+                batches.append((name, fasta.read_regions(data, name, species=options.species, kind=options.kind)))
+            except InputError as error:
+                _refuse(error, report)
+    with sole_writer(dry_run=dry_run):
+        for done, (name, records) in enumerate(batches):
+            progress(done, len(batches))
+            _store(name, [_of_reference_gene(record, orthologs) for record in records], options, report)
+        for name, data in sorted_files["sets"]:
+            _store_sets(name, data, report)
+    progress(len(batches), len(batches))
+    analyze(Region, models.Sequence, GeneLabel)
+    return report
+
+
+def _refuse(error: InputError, report: Report) -> None:
+    report.counts["files refused"] += 1
+    report.problems.append(str(error))
+
+
+def _format(data: bytes, name: str) -> str:
+    if fasta.is_fasta(data):
+        return "fasta"
+    if gff.is_gff(data):
+        return "gff"
+    if has_columns(data, name, SET_COLUMNS):
+        return "sets"
+    if has_columns(data, name, ORTHOLOG_COLUMNS):
+        return "orthologs"
+    raise InputError(
+        f"{name} is not FASTA or GFF, nor a table with the columns set and region, or ortholog and gene"
+    )
+
+
+def _read_orthologs(files: list[File], report: Report) -> dict[str, str]:
+    def pair(row: Row) -> tuple[str, str]:
+        check_name("the gene", row.cells["gene"])
+        return row.cells["ortholog"], row.cells["gene"]
+
+    orthologs: dict[str, str] = {}
+    for name, data in files:
+        rows = read_table(data, name, columns=ORTHOLOG_COLUMNS, required=list(ORTHOLOG_COLUMNS))
+        orthologs.update(parse_rows(rows, pair, report))
+    return orthologs
+
+
+def _of_reference_gene(record: Record, orthologs: dict[str, str]) -> Record:
+    """Another species' gene stands under its ortholog. Its own identifier says nothing of that gene."""
+    if record.species == REFERENCE or not record.gene:
+        return record
+    gene = orthologs.get(record.name) or orthologs.get(record.gene[0])
+    return replace(record, gene=(gene, "")) if gene else record
+
+
+def _cut_from_genome(
+    annotations: list[File], pieces: list[File], options: Options, report: Report
+) -> tuple[str, list[Record]]:
+    (name, data), *others = annotations
+    if others:
+        raise InputError(f"{name} and {others[0][0]} are both GFF files. Import one genome at a time")
+    if b"\n>" in data:
+        pieces = [*pieces, (name, data[data.index(b"\n>") :])]
+    if not pieces:
+        raise InputError(f"{name} tells where the genes are. Import it together with the genome's FASTA file")
+    genome = {
+        "".join(header.split()[:1]): bases
+        for piece_name, piece in pieces
+        for header, bases in fasta.read_fasta(piece, piece_name)
+    }
+    species = options.species or fasta.species_in_file_name(f"{pieces[0][0]} {name}")
+    loci = gff.read_loci(data, name)
+    return name, list(
+        gff.cut_upstream(loci, genome, species=species, length=options.length, name=name, report=report)
+    )
+
+
+def _store(name: str, records: list[Record], options: Options, report: Report) -> None:
+    if empty := [f"{one.name} in {one.species}" for one in records if not one.bases.strip("-N")]:
+        report.note(name, f"left out, having no bases: {some_of(empty)}")
+    records = [record for record in records if record.bases.strip("-N")]
+    longest = {one.name: SUSPECT * len(one.bases) for one in records if one.species == REFERENCE}
+    if long := [f"{one.name} in {one.species}" for one in records if len(one.bases) > longest.get(one.name, inf)]:
+        report.note(name, f"over {SUSPECT} times as long as in {REFERENCE}, so perhaps misplaced: {some_of(long)}")
+    regions = _regions_for(name, records, report)
+    stored = {
+        (region, species): (pk, bases)
+        for pk, region, species, bases in models.Sequence.objects.filter(
+            region__in=any_of(set(regions.values()), "bigint")
+        ).values_list("pk", "region", "species", "bases")
+    }
+    rows, differing = [], {}
+    for record in records:
+        region = regions[record.name, record.kind]
+        pk, bases = stored.get((region, record.species), (None, None))
+        if bases == record.bases:
+            report.counts["sequences already stored"] += 1
+            continue
+        if pk:
+            differing[pk] = record.name
+        if not pk or options.replace:
+            length = len(record.bases) - record.bases.count("-")
+            rows.append((region, record.species, record.bases, length, *record.place))
+    replaced = len(differing) if options.replace else 0
+    if replaced:
+        models.Sequence.objects.filter(pk__in=any_of(differing, "bigint")).only("pk").delete()
+    elif differing:
+        report.counts["skipped"] += len(differing)
+        report.problems.append(
+            f"{name}: other bases are stored for {some_of(differing.values())}. "
+            "Import with --replace to take the new ones, or with --kind enhancer to keep both"
+        )
+    columns = ["region", "species", "bases", "length", "assembly", "contig", "start", "strand"]
+    report.counts["sequences added"] += insert_new(models.Sequence, columns, rows) - replaced
+    report.counts["sequences replaced"] += replaced
+
+
+def _regions_for(name: str, records: list[Record], report: Report) -> dict[tuple[str, Kind], int]:
+    """Each region's id, made if it is new. An upstream region under a new name joins its gene's."""
+    spellings: dict[tuple[str, Kind], tuple[str, str] | None] = {}
+    for record in sorted(records, key=lambda record: record.species != REFERENCE):
+        spellings.setdefault((record.name, record.kind), record.gene)
+    labels = _labels(filter(None, spellings.values()))
+    wanted = {key: labels.get(spelling) if spelling else None for key, spelling in spellings.items()}
+    if unnamed := [key[0] for key, label in wanted.items() if label is None]:
+        report.counts["regions with no gene"] += len(unnamed)
+        report.note(name, f"kept, although no gene matches: {some_of(unnamed)}")
+    if waiting := [str(label) for label in wanted.values() if label and label.status in GeneLabel.WAITING]:
+        report.note(name, f"a curator has yet to settle the gene names {some_of(waiting)}")
+
+    stored = list(Region.objects.values_list("pk", "name", "kind", "label", "label__gene"))
+    found = {(region, Kind(kind)): pk for pk, region, kind, *_ in stored}
+    unlabelled = {pk for pk, _, _, label, _ in stored if label is None}
+    of_gene = {
+        gene: pk
+        for pk, region, kind, _, gene in reversed(stored)
+        if gene and kind == Kind.UPSTREAM and (region, kind) not in wanted
+    }
+    new, labelled = [], []
+    for key, label in wanted.items():
+        if key in found:
+            if label and found[key] in unlabelled:
+                labelled.append(Region(pk=found[key], label=label))
+        elif label and key[1] is Kind.UPSTREAM and label.gene_id in of_gene:
+            found[key] = of_gene.pop(label.gene_id)
+        else:
+            new.append(Region(name=key[0], kind=key[1].value, label=label))
+    Region.objects.bulk_update(labelled, ["label"], batch_size=500)
+    for region in Region.objects.bulk_create(new):
+        found[region.name, Kind(region.kind)] = region.pk
+        report.counts[f"{dict(models.REGION_KINDS)[region.kind]}s added"] += 1
+    return {key: found[key] for key in wanted}
+
+
+def _labels(spellings: Iterable[tuple[str, str]]) -> dict[tuple[str, str], GeneLabel]:
+    """Once FlyBase's names are loaded, a name like `peak17` is not made a gene. Until then any may be one."""
+    usable = []
+    for spelling in set(spellings):
+        try:
+            genes.check_spelling(spelling)
+        except InputError:
+            continue
+        usable.append(spelling)
+    if Gene.objects.of_flybase().exists():
+        provisional = set(Gene.objects.provisional().values_list("symbol", flat=True))
+        usable = [
+            spelling
+            for spelling, found in zip(usable, resolve_spellings(usable), strict=True)
+            if found.matches or spelling[0] in provisional
+        ]
+    return genes.labels_for(usable)
+
+
+def _store_sets(name: str, data: bytes, report: Report) -> None:
+    """A row names a region, or a gene and so its upstream region."""
+    try:
+        rows = list(read_table(data, name, columns=SET_COLUMNS, required=list(SET_COLUMNS)))
+    except InputError as error:
+        return _refuse(error, report)
+    stored = list(Region.objects.order_by("-kind").values_list("pk", "name", "kind", "label__gene"))
+    ids = {region: pk for pk, region, *_ in stored}
+    of_gene = {gene: pk for pk, _, kind, gene in stored if kind == Kind.UPSTREAM}
+    for found in genes.resolve(list({row.cells["region"] for row in rows} - ids.keys())):
+        if found.gene and found.gene.pk in of_gene:
+            ids[found.query] = of_gene[found.gene.pk]
+
+    def member(row: Row) -> tuple[str, str]:
+        check_name("the set", row.cells["set"])
+        check_name("the region", row.cells["region"])
+        return row.cells["set"], row.cells["region"]
+
+    pairs = list(parse_rows(rows, member, report))
+    if absent := [region for _, region in pairs if region not in ids]:
+        report.counts["skipped"] += len(absent)
+        report.problems.append(f"{name}: no sequence is stored for {some_of(absent)}. Import those first")
+    members = {(one, ids[region]) for one, region in pairs if region in ids}
+    report.counts["sets added"] += insert_new(RegionSet, ["name"], sorted({(one,) for one, _ in members}))
+    sets = dict(RegionSet.objects.values_list("name", "pk"))
+    links = sorted((sets[one], region) for one, region in members)
+    report.counts["set members added"] += insert_new(RegionSet.regions.through, ["regionset", "region"], links)
