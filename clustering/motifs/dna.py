@@ -28,10 +28,10 @@ class Dna:
     def __len__(self) -> int:
         return len(self.lengths)
 
-    def masked(self, hidden: NDArray[np.bool_]) -> Self:
-        """A copy with N wherever `hidden`, which runs along `bases`, is true."""
+    def with_bases(self, bases: NDArray[np.uint8]) -> Self:
+        """Sequences of the same lengths, spelled otherwise."""
         other = copy(self)
-        other.bases = np.where(hidden, np.uint8(UNKNOWN), self.bases)
+        other.bases = bases
         vars(other).pop("gc_counts", None)
         return other
 

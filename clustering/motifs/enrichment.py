@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 from clustering.motifs.genesets import Orthologs
 from clustering.motifs.matrices import Motif
+from clustering.motifs.scanning import scan
+from clustering.motifs.study import Study
 
 
 class Enriched(NamedTuple):
@@ -15,6 +17,7 @@ class Enriched(NamedTuple):
     species: int  # the least number of species in which a gene must have a site to count
     p_value: float  # for this motif alone
     corrected: float  # for all the motifs tried
+    copies: int = 1  # the least number of sites in each of those species
 
 
 def known_enrichment(
@@ -24,4 +27,11 @@ def known_enrichment(
 
     The background is that of `discovery.discover`.
     """
-    raise NotImplementedError
+    study = Study.of(genes, pool, seed)
+    dna = study.genes.dna
+    rows = []
+    for index, (motif, hits) in enumerate(zip(known, scan(known, dna), strict=True)):
+        level, count, expected, p_value = study.test(dna.offsets[hits.sequence] + hits.start, motif.width)
+        corrected = min(p_value * len(known), 1)
+        rows.append(Enriched(index, motif, count, expected, level.species, p_value, corrected, level.copies))
+    return sorted(rows, key=lambda row: row.p_value)
