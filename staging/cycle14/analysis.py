@@ -1,23 +1,87 @@
 """From the bytes of a confocal file to each embryo's nuclei, profiles and age."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from staging.cycle14.embryos import Analysis, Embryo
-from staging.cycle14.model import AgeModel
+import numpy as np
+
+from flyexpress.catalog.tables import unpack
+from flyexpress.errors import InputError
+from staging.cycle14.background import without_background
+from staging.cycle14.channels import bicoid, eve_candidates, renamed
+from staging.cycle14.eligibility import ineligible
+from staging.cycle14.embryos import POSITIONS, Analysis, Embryo, Profiles
+from staging.cycle14.flyex import is_flyex, read_flyex
+from staging.cycle14.measurement import measure
+from staging.cycle14.model import AgeModel, Method, Reading
+from staging.cycle14.profiles import above_baseline, bridged, profiles_of, strip_of
+from staging.cycle14.stacks import is_image, read_stack
+from staging.cycle14.tables import read_plain, stem_of
 
 
 def read_embryos(data: bytes, name: str, *, channels: Sequence[str] = ()) -> list[Embryo]:
     """Read a TIFF, a FlyEx table, or a plain table of nuclei or profiles, told apart by content.
 
-    `channels` names the file's channels, in order, in place of its own names. Raises InputError.
+    `channels` names the file's channels, in order, in place of its own names. Raises InputError, whose
+    message begins with the file's name.
     """
-    raise NotImplementedError
+    if not is_image(data):
+        data = unpack(data, name)
+    embryos = None if is_image(data) else (read_flyex if is_flyex(data) else read_plain)(data, name)
+    try:
+        if embryos is None:
+            stack = read_stack(data)
+            embryos = [Embryo(stem_of(name), stack.channels, nuclei=measure(stack.planes), notes=stack.notes)]
+        return [renamed(embryo, channels) for embryo in embryos] if channels else embryos
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from None
 
 
-def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "") -> Analysis:
+def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "", method: Method = Method.BEST) -> Analysis:
     """Remove the background, turn the anterior to the left, and give an age or the reason for none.
 
     `eve` is a channel's name, or its number from 1. By default it is the channel named eve or, where the
     channels have no names, the one that looks most like eve. Only an unknown `eve` raises InputError.
     """
-    raise NotImplementedError
+    profiles = profiles_of(embryo)
+    channel, reading = _read_eve(embryo.channels, profiles, model, eve, method)
+    turned = reading.reversed if reading.age else _bicoid_on_the_right(embryo.channels, profiles)
+    if turned:
+        embryo, profiles = embryo.reversed(), profiles.reversed()
+    if embryo.nuclei is None:
+        corrected = None
+        flattened = Profiles(POSITIONS, np.column_stack(list(map(above_baseline, profiles.intensities.T))))
+    else:
+        corrected = without_background(embryo.nuclei)
+        flattened = strip_of(corrected)
+    reason = ineligible(embryo) or reading.reason
+    return Analysis(
+        embryo=replace(embryo, notes=embryo.notes + ("its anterior was on the right",) * turned),
+        reversed=turned,
+        eve=channel,
+        corrected=corrected,
+        profiles=profiles,
+        corrected_profiles=flattened,
+        age=None if reason else reading.age,
+        reason=reason,
+    )
+
+
+def _read_eve(
+    channels: Sequence[str], profiles: Profiles, model: AgeModel, eve: str, method: Method
+) -> tuple[int | None, Reading]:
+    readings = {at: model.read(profiles.intensities[:, at], method) for at in eve_candidates(channels, eve)}
+    if not readings:
+        return None, Reading(None, f"none of its channels is named eve: {', '.join(channels)}")
+    best = max(readings, key=lambda at: (readings[at].age is not None, readings[at].likeness))
+    if readings[best].age is None and len(readings) > 1:
+        return None, Reading(None, "none of its channels shows the pattern of wild-type eve in cycle 14A")
+    return best, readings[best]
+
+
+def _bicoid_on_the_right(channels: Sequence[str], profiles: Profiles) -> bool:
+    channel = bicoid(channels)
+    if channel is None:
+        return False
+    left, right = np.split(bridged(profiles.intensities[:, channel]), 2)
+    return bool(right.mean() > left.mean())

@@ -1,25 +1,107 @@
 """The trained model that reads an age from an eve profile."""
 
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from staging.cycle14.embryos import Floats
+import numpy as np
+
+from staging import modelfile
+from staging.cycle14.embryos import POSITIONS, Age, Floats
+from staging.cycle14.furrow import Curve
+from staging.cycle14.intervals import Spread
+from staging.cycle14.kernels import Ridge
+from staging.cycle14.phases import PhaseRegression
+from staging.cycle14.profiles import TRUNK, bridged, smoothed
+from staging.cycle14.registration import WINDOW, features, pattern_of, register
 
 SHIPPED = Path(__file__).parent / "trained" / "age.npz"
+
+NEEDED = (15, 85)  # percent of egg length that a profile must cover
+LEAST_CONTRAST = 1e-4  # of the pattern, as a share of the profile's level; rounding leaves less
+LEAST_SIGNAL = 4  # the pattern's height over the profile's grain. The faintest of Petkova's embryos has 9
+
+
+class Method(StrEnum):
+    BEST = "best"
+    PAPER = "paper"
+
+
+@dataclass(frozen=True)
+class Parameters:
+    templates: Floats
+    age: Ridge
+    spread: Spread
+    likeness: Ridge  # 1 for wild-type eve, 0 for anything else
+    least_likeness: float
+    least_correlation: float
+    phases: PhaseRegression
+    phase_spread: Spread
+    cycle_minutes: float
+    training_minutes: Floats
+    class_profiles: Floats
+    curve: Curve
+
+
+@dataclass(frozen=True)
+class Reading:
+    age: Age | None
+    reason: str = ""  # why there is no age
+    reversed: bool = False  # whether the anterior is on the right; False where there is no age to tell by
+    likeness: float = -np.inf  # to wild-type eve, about 0 to 1
+
+
+FILE = modelfile.ModelFile("age", 1, Parameters, lambda record: record.templates.shape[1:] == WINDOW.shape)
 
 
 class AgeModel:
     """Read-only once made, so threads may share one."""
 
-    card: dict[str, Any]  # data, credit, clock, images (the number of embryos), trained, figures
-    version: str
-    cycle_minutes: float  # the length of cycle 14A on this model's clock; a class is an eighth of it
-    training_minutes: Floats  # (embryos,), rising
-    class_profiles: Floats  # (8, POSITIONS): mean eve without background, 0 to 1; NaN for an empty class
+    def __init__(self, parameters: Parameters, card: dict[str, Any]) -> None:
+        self.parameters = parameters
+        self.card = card  # data, credit, clock, images (the number of embryos), trained, figures
+        self.cycle_minutes = parameters.cycle_minutes  # on this model's clock; a class is an eighth of it
+        self.training_minutes = parameters.training_minutes  # (embryos,), rising
+        # (8, POSITIONS): mean eve without background, each embryo scaled to 1; NaN for an empty class
+        self.class_profiles = parameters.class_profiles
 
     @classmethod
     def load(cls, source: Path | BinaryIO) -> "AgeModel":
-        raise NotImplementedError
+        return cls(*FILE.read(source))
 
     def save(self, target: Path | BinaryIO) -> None:
-        raise NotImplementedError
+        FILE.write(target, self.parameters, self.card)
+
+    @cached_property
+    def version(self) -> str:
+        return modelfile.checksum(self.parameters)
+
+    def read(self, profile: Floats, method: Method = Method.BEST) -> Reading:
+        """The age of a raw eve profile at POSITIONS, whichever way it runs."""
+        if reason := obstacle(profile):
+            return Reading(None, reason)
+        learned, pattern = self.parameters, pattern_of(profile)
+        registered = register(pattern, learned.templates)
+        described = features(registered.shape)
+        likeness = learned.likeness.predict(described)
+        if likeness < learned.least_likeness or registered.correlation < learned.least_correlation:
+            return Reading(None, "the pattern is not that of wild-type eve in cycle 14A", likeness=likeness)
+        if method is Method.PAPER:
+            minutes = float(learned.phases.predict(pattern[None, :: -1 if registered.reversed else 1])[0])
+            age = learned.phase_spread.age(minutes, self.cycle_minutes)
+        else:
+            age = learned.spread.age(learned.age.predict(described), self.cycle_minutes)
+        return Reading(age, "", registered.reversed, likeness)
+
+
+def obstacle(profile: Floats) -> str:
+    """Why no model could read this profile, if so."""
+    if not np.isfinite(profile[(NEEDED[0] < POSITIONS) & (NEEDED[1] > POSITIONS)]).all():
+        return f"eve was not measured all the way from {NEEDED[0]} to {NEEDED[1]}% of egg length"
+    whole, height = bridged(profile), pattern_of(profile).max()
+    if height <= LEAST_CONTRAST * np.abs(whole).max():
+        return "the profile is flat: it shows no eve pattern"
+    grain = 1.48 * np.median(np.abs(whole - smoothed(whole, 0.6))[TRUNK])
+    return "the profile shows no pattern above its noise" if height < LEAST_SIGNAL * grain else ""

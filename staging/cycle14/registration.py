@@ -1,0 +1,83 @@
+"""Laying an eve profile over the mean patterns of all ages, so that only its shape is left."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from staging.cycle14.embryos import POSITIONS, Floats
+from staging.cycle14.profiles import STEP, TRUNK, baseline, bridged, smoothed
+
+WINDOW = np.arange(10, 90, STEP)  # percent of egg length, in the training embryos' own positions
+PIVOT = 55  # the middle of the stripes, which a stretch leaves in place
+SHIFTS = np.arange(-8, 8.1, 0.5)
+STRETCHES = np.exp(np.arange(-0.25, 0.36, 0.025))  # the stripes span 1.22 times more on the side than on top
+BLUR = 0.6  # percent of egg length: half a nucleus
+TEMPLATES = 24
+AGE_WINDOW = 0.05  # the spread of the ages that are averaged into a template, as a share of their span
+LEAST_MISFIT = 0.002
+SHARPNESS = 6  # a warp's weight falls with this power of its misfit
+
+
+@dataclass(frozen=True)
+class Registered:
+    shape: Floats  # (WINDOW,): without background, and 1 at its highest
+    reversed: bool
+    correlation: float  # with the template that it fits best
+
+
+def pattern_of(profile: Floats) -> Floats:
+    """A profile at POSITIONS without its background, its gaps and the grain of single nuclei."""
+    return smoothed(bridged(np.where(TRUNK, profile - baseline(profile), np.nan)), BLUR)
+
+
+def register(pattern: Floats, templates: Floats, *, may_reverse: bool = True) -> Registered:
+    """Try every shift and stretch, in both directions, against each template.
+
+    Warps that fit almost as well as the best are blended in, so that a little noise cannot make it jump.
+    """
+    left, share = _warps()
+    scaled = (pattern / max(np.abs(pattern).max(), np.finfo(float).tiny)).astype(np.float32)
+    fits = []
+    for directed in (scaled, scaled[::-1])[: 1 + may_reverse]:
+        warped = directed[left] + np.diff(directed)[left] * share
+        misfits = 1 + LEAST_MISFIT - (templates.astype(np.float32) @ standardized(warped).T).max(axis=0)
+        fits.append((misfits, warped))
+    direction = int(np.argmin([misfits.min() for misfits, _ in fits]))
+    misfits, warped = fits[direction]
+    shape = ((misfits.min() / misfits) ** SHARPNESS @ warped).astype(np.float64)
+    return Registered(
+        shape / max(shape.max(), 1e-6), bool(direction), float(1 + LEAST_MISFIT - misfits.min())
+    )
+
+
+def features(shapes: Floats) -> Floats:
+    """The square root gives the faint stripes of a young embryo their say beside the bright first one."""
+    return standardized(np.sqrt(np.maximum(shapes[..., ::2], 0) + 0.05)).astype(np.float64)
+
+
+def learn_templates(patterns: Floats, minutes: Floats) -> Floats:
+    """(TEMPLATES, WINDOW): mean shapes at evenly spaced ages, sharpened by registering to them."""
+    ages = np.linspace(minutes.min(), minutes.max(), TEMPLATES)
+    distances = ((ages[:, None] - minutes) / (AGE_WINDOW * np.ptp(minutes))) ** 2 / 2
+    weights = np.exp(distances.min(axis=1, keepdims=True) - distances)
+    shapes = np.array([np.interp(WINDOW, POSITIONS, pattern) for pattern in patterns])
+    for _ in range(2):
+        templates = standardized(weights @ standardized(shapes))
+        shapes = np.array([register(pattern, templates, may_reverse=False).shape for pattern in patterns])
+    return standardized(weights @ standardized(shapes))
+
+
+def standardized(shapes: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Mean 0 and length 1 along the last axis, so that a product of two is their correlation."""
+    centred = shapes - shapes.mean(axis=-1, keepdims=True)
+    return centred / np.sqrt(np.einsum("...i,...i", centred, centred) + 1e-12)[..., None]
+
+
+@cache
+def _warps() -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """(warps, WINDOW): the grid point left of each place that is read, and the way on to the next."""
+    places = (WINDOW - PIVOT) * STRETCHES[:, None, None] + PIVOT + SHIFTS[:, None]
+    steps = np.clip((places.reshape(-1, len(WINDOW)) - POSITIONS[0]) / STEP, 0, len(POSITIONS) - 1.001)
+    return steps.astype(np.intp), (steps % 1).astype(np.float32)

@@ -1,0 +1,78 @@
+"""The channels of a confocal image file, in the microscope's own units."""
+
+import io
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from flyexpress.errors import InputError
+from flyexpress.imaging.containers import (
+    PILLOW_READERS,
+    TIFF_SIGNATURES,
+    VENDOR_SIGNATURES,
+    _tiff_stack,
+    read_pages,
+)
+from staging.cycle14.channels import MOST_CHANNELS, numbered
+
+if TYPE_CHECKING:
+    import tifffile
+
+PAGES_AS_CHANNELS = 5  # more pages of one channel each are taken for optical sections
+_NAME = re.compile(r"\w[\w ()'+-]{0,29}")  # Fiji also labels pages with their file's name and their numbers
+_OME_CHANNEL = re.compile(r'<Channel\s[^>]{0,500}?\bName="([^"]*)"')
+
+
+@dataclass(frozen=True)
+class Stack:
+    planes: NDArray[Any]  # (channels, height, width)
+    channels: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+
+def is_image(data: bytes) -> bool:
+    binary = b"\0" in data[:4096]  # a table may begin with "BM"
+    signatures = (*TIFF_SIGNATURES, *VENDOR_SIGNATURES)
+    return data.startswith(signatures) or (
+        binary and any(re.match(s, data, re.DOTALL) for s in PILLOW_READERS)
+    )
+
+
+def read_stack(data: bytes) -> Stack:
+    """Optical sections are projected by their maximum."""
+    pages = read_pages(data)  # it holds the limits, and names what is wrong with a file
+    if data.startswith(TIFF_SIGNATURES):
+        return _tiff(data)
+    planes = np.moveaxis(np.atleast_3d(pages[0].pixels), 2, 0)
+    return Stack(planes, numbered(len(planes)))
+
+
+def _tiff(data: bytes) -> Stack:
+    import tifffile
+
+    with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
+        stacks = [_tiff_stack(series) for series in tiff.series]
+        names = _names(tiff)
+    alike = [stack for stack in stacks if stack.shape[1:] == stacks[0].shape[1:]]  # no thumbnails
+    sections = np.moveaxis(np.concatenate(alike), 4, 2)
+    if sections.shape[2] in (2, 4) and sections[:, :, -1].min() == sections[:, :, -1].max():
+        sections = sections[:, :, :-1]  # opacity
+    sections = sections.reshape(len(sections), -1, *sections.shape[3:])
+    if sections.shape[1] == 1 and len(sections) <= PAGES_AS_CHANNELS:
+        sections = sections.swapaxes(0, 1)
+    count = sections.shape[1]
+    if count > MOST_CHANNELS:
+        raise InputError(f"the file has {count} channels, over the limit of {MOST_CHANNELS}; export fewer")
+    named = len(set(names[:count])) == count and all(map(_NAME.fullmatch, names[:count]))
+    notes = (f"its {len(sections)} sections were projected by their maximum",) * (len(sections) > 1)
+    return Stack(sections.max(axis=0), tuple(names[:count]) if named else numbered(count), notes)
+
+
+def _names(tiff: "tifffile.TiffFile") -> list[str]:
+    if tiff.ome_metadata:
+        return _OME_CHANNEL.findall(tiff.ome_metadata)
+    labels = (tiff.imagej_metadata or {}).get("Labels", [])
+    return [labels] if isinstance(labels, str) else list(map(str, labels))
