@@ -24,7 +24,8 @@ from flyexpress.anatomy.models import TermPrediction
 from flyexpress.catalog.importers.images import import_path
 from flyexpress.catalog.models import Annotation, File, Image
 from flyexpress.catalog.pipeline import images_changed
-from search.models import Pattern, Profile
+from search.bits import bit_text, weave
+from search.models import MASK_BITS, Pattern, Profile
 from staging.models import Prediction
 
 NOISE = 0.03
@@ -88,7 +89,15 @@ def multiply(count: int) -> None:
     vectors = {
         name: _noisy(name, size) for name, size in (("description", 128), ("eigen", 64), ("wavelet", 160))
     }
-    _copy(Pattern, "image_id = plan.image", image_id="plan.id", masks="old.masks >> plan.shift", **vectors)
+    masks = "(old.masks >> plan.shift)"
+    turns = (
+        bit_text(weave(np.arange(3)[:, None, None] == np.full((3, 32, 80), level))) for level in range(3)
+    )
+    woven = " | ".join(
+        f"(substring({masks}, {level * MASK_BITS + 1}, {MASK_BITS}) & B'{turn}')"
+        for level, turn in enumerate(turns)
+    )
+    _copy(Pattern, "image_id = plan.image", image_id="plan.id", masks=masks, woven=woven, **vectors)
     with connection.cursor() as cursor:
         cursor.execute(
             f"INSERT INTO {Image.labels.through._meta.db_table} (image_id, genelabel_id) "

@@ -11,11 +11,12 @@ from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.models.images import ImageQuerySet
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.stages import View
-from search.filters import in_stage_and_view, narrowed
+from search.filters import narrowed
+from search.hits import Hit, Ranked, load_hits
 from search.methods import measure
 from search.options import ANY, AUTO, Options
 from search.queries import Query
-from search.services import Hit, Ranked, load_hits, rank
+from search.scanning import MANY, rank
 
 MATCHES_A_STEP = 100  # a gene matches at a step when it is among this many nearest,
 NEARLY_AS_CLOSE = 2 / 3  # and has this share of the nearest gene's similarity
@@ -64,8 +65,8 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
     each = replace(options, limit=MATCHES_A_STEP, all_images=False)
     for index, moment in enumerate(moments):
         query = Query.of_image(moment.image)
-        candidates = in_stage_and_view(patterns, (moment.span,), view)
-        ranked = rank(query, candidates, measure(query, options.method, options.mask), each)
+        candidates = patterns.in_spans((moment.span,)).in_view(view).settled()
+        ranked = rank(query, candidates, measure(query, options.method, options.mask), each, MANY)
         others = [(row.gene[0], row) for row in ranked if row.gene and row.gene[0] != gene.pk]
         for pk, row in others:
             if row.similarity > NEARLY_AS_CLOSE * others[0][1].similarity:

@@ -22,6 +22,12 @@ def bit_text(masks: NDArray[np.bool_]) -> str:
     return (masks.astype(np.uint8) + ord("0")).tobytes().decode()
 
 
+def weave(masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """One mask in place of three: along every row and column, the pixels take the thresholds in turn."""
+    rows, columns = np.indices(masks.shape[1:], sparse=True)
+    return masks[(rows + columns) % 3, rows, columns]
+
+
 def pack_mask(mask: NDArray[np.bool_]) -> str:
     """One 32×80 mask as text for an address: its bits, row by row, in URL-safe base64."""
     return base64.urlsafe_b64encode(np.packbits(mask).tobytes()).decode().rstrip("=")

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from flyexpress.catalog.stages import StageRange
 from flyexpress.errors import InputError
@@ -71,6 +71,11 @@ class EigenBases(TrainedModel[Parameters]):
         The product is the cosine between this stain and the stored pattern's reconstruction.
         """
         return dict(zip(KEYS, self._patterns @ _pattern_vector(stain), strict=True))
+
+    def stored_query_vectors(self, profile: ArrayLike, key: str) -> dict[str, Floats]:
+        """The same for a stored pattern, whose reconstruction stands in for it. No file has to be read."""
+        rebuilt = np.asarray(profile, np.float32) @ self._patterns[KEYS.index(key)]
+        return dict(zip(KEYS, self._patterns @ rebuilt, strict=True))
 
 
 def _vector(pixels: NDArray[np.uint8]) -> Floats:

@@ -20,6 +20,7 @@ from flyexpress.catalog.stages import STAGES
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame, to_grey
 from search import eigen
+from search.bits import weave
 from search.blobs import SEARCH_WEIGHTED, SHORTLIST, blob_similarity, fit_blobs
 from search.wavelet_profiles import wavelet_profile
 from staging.features import Floats
@@ -179,7 +180,7 @@ def _methods(trial: Trial, tick: Callable[[], None]) -> dict[str, Method]:
         "classic Otsu overlap": jaccard([_otsu(each.frame) for each in trial.judged]),
     }
     ours = {
-        "overlap": jaccard(masks),
+        "overlap": jaccard([weave(each) for each in masks]),
         **{
             f"overlap, {name} mask": jaccard(masks[:, i])
             for i, name in enumerate(("faint", "middle", "strong"))

@@ -1,72 +1,128 @@
 """Which patterns a search compares."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from functools import reduce
-from operator import or_
+from dataclasses import dataclass, replace
+from functools import cache
 
-from django.db.models import Q, QuerySet
+from django.contrib.auth.models import AnonymousUser
 
 from flyexpress.anatomy.services import term_named
 from flyexpress.catalog import genes, terms
-from flyexpress.catalog.bulk import any_of
-from flyexpress.catalog.models import Annotation, Collection, Image
+from flyexpress.catalog.models import Annotation, Collection
 from flyexpress.catalog.models.collections import Viewer, sees_everything
 from flyexpress.catalog.moments import Span
 from flyexpress.errors import InputError
-from search.models import STAINED, Pattern
 from search.options import Options
+from search.sql import Sql, fetch, joined, sql, subquery
 
 MOST_NAMED = 10  # unresolved genes that a message lists
+LABELLED = (
+    "EXISTS (SELECT FROM catalog_image_labels link WHERE link.image_id = search_pattern.image_id AND {})"
+)
 
 
-def narrowed(options: Options, viewer: Viewer) -> tuple[QuerySet[Pattern], str]:
+@dataclass(frozen=True)
+class Candidates:
+    """Conditions on the table of patterns."""
+
+    indexed: tuple[Sql, ...] = (Sql("expression <> 'none'"),)  # these choose where in an index to read
+    checks: tuple[Sql, ...] = ()  # most rows pass these, and every method's index can answer them
+    filters: tuple[Sql, ...] = ()  # these need other columns or tables
+    usual: bool = True  # only stage, view and visibility, for which one plan suits all values
+
+    def where(self, check: Sql) -> "Candidates":
+        return replace(self, checks=(*self.checks, check))
+
+    def among(self, condition: Sql) -> "Candidates":
+        return replace(self, filters=(*self.filters, condition), usual=False)
+
+    def settled(self) -> "Candidates":
+        """With the filters answered once, as a list of ids, so that a scan keeps to its index."""
+        if not self.filters:
+            return self
+        ((ids,),) = fetch(
+            sql("SELECT array_agg(image_id)::text FROM search_pattern WHERE {}", self.condition)
+        )
+        return replace(self, indexed=(*self.indexed, sql("image_id = ANY({}::bigint[])", ids)), filters=())
+
+    def in_spans(self, spans: tuple[Span, ...]) -> "Candidates":
+        if not spans:
+            return self
+        overlaps = (sql("first_moment <= {} AND last_moment >= {}", *reversed(span)) for span in spans)
+        # An image's span never leaves its range, which bounds where in an index it can be.
+        bounds = (Span.of_range(min(spans).stage_range).first, max(spans).last)
+        within = sql("({}) AND first_moment BETWEEN {} AND {}", joined("OR", overlaps), *bounds)
+        return replace(self, indexed=(*self.indexed, within))
+
+    def in_view(self, view: str) -> "Candidates":
+        return self.where(sql("view = {}", str(view))) if view else self
+
+    @property
+    def condition(self) -> Sql:
+        return joined("AND", (*self.indexed, *self.checks, *self.filters))
+
+    def condition_after(self, test: Sql) -> Sql:
+        """Postgres would make the checks first, though the test turns away far more rows."""
+        ordered = sql("CASE WHEN {} THEN {} END", test, joined("AND", self.checks))
+        return joined("AND", (*self.indexed, *self.filters, ordered))
+
+
+def is_visible(viewer: Viewer, column: str = "collection_id") -> Sql:
+    if sees_everything(viewer):
+        return Sql("true")
+    visible = _public() if isinstance(viewer, AnonymousUser) else _collections(viewer)
+    return sql(f"{column} = ANY(ARRAY({{}}))", visible)
+
+
+def _collections(viewer: Viewer) -> Sql:
+    return subquery(Collection.objects.visible_to(viewer).values("pk"))
+
+
+@cache
+def _public() -> Sql:
+    return _collections(AnonymousUser())
+
+
+def narrowed(options: Options, viewer: Viewer) -> tuple[Candidates, str]:
     """The stained patterns under every filter but stage and view, and a remark on the gene list."""
-    patterns = Pattern.objects.filter(STAINED)
+    patterns = Candidates().where(is_visible(viewer))
+    collection = None
     if options.collection:
         collection = Collection.objects.visible_to(viewer).filter(name=options.collection).first()
         if collection is None:
             raise InputError(f'there is no collection "{options.collection}"')
-        patterns = patterns.filter(collection=collection)
-    elif not sees_everything(viewer):
-        visible = Collection.objects.visible_to(viewer).order_by().values_list("pk", flat=True)
-        patterns = patterns.filter(collection__in=list(visible))
+    classes = options.temporal_classes
     wanted = {
-        "stage_score__gte": options.min_score,
-        "stage_score__lte": options.max_score,
-        "stage_range": options.stage_range,
-        "genotype": options.genotype.casefold() or None,
-        "assay": options.assay.casefold() or None,
+        "collection_id = {}": collection and collection.pk,
+        "stage_score >= {}": options.min_score,
+        "stage_score <= {}": options.max_score,
+        "stage_range = {}": options.stage_range and str(options.stage_range),
+        "temporal_class >= {}": classes and classes.first,
+        "temporal_class <= {}": classes and classes.last,
+        "genotype = {}": options.genotype.casefold() or None,
+        "assay = {}": options.assay.casefold() or None,
     }
-    patterns = patterns.filter(**{name: value for name, value in wanted.items() if value is not None})
+    for condition, value in wanted.items():
+        if value is not None:
+            patterns = patterns.among(sql(condition, value))
     if options.term:
-        annotations = Annotation.objects.live().visible_to(viewer)
-        annotated = annotations.filter(term__in=terms.parts(term_named(options.term, viewer)))
-        by_range = defaultdict(set)
-        for stage_range, gene in (
-            annotated.exclude(label__gene=None).values_list("stage_range", "label__gene").distinct()
-        ):
-            by_range[stage_range].add(gene)
-        in_a_range = (Q(stage_range=name) & _of_genes(ids) for name, ids in by_range.items())
-        patterns = patterns.filter(reduce(or_, in_a_range, Q(pk__in=[])))
+        patterns = patterns.among(has_term(options.term, viewer))
     if not options.genes:
         return patterns, ""
     ids, remark = _gene_ids(options.genes, viewer)
-    return patterns.filter(_of_genes(ids)), remark
+    labels = sql("SELECT id FROM catalog_genelabel WHERE gene_id = ANY({}::bigint[])", ids)
+    return patterns.among(sql(LABELLED, sql("genelabel_id IN ({})", labels))), remark
 
 
-def _of_genes(ids: Iterable[int]) -> Q:
-    links = Image.labels.through.objects.filter(genelabel__gene__in=any_of(ids, "bigint"))
-    return Q(image__in=links.values("image"))
-
-
-def in_stage_and_view(patterns: QuerySet[Pattern], spans: tuple[Span, ...], view: str) -> QuerySet[Pattern]:
-    if spans:
-        overlaps = (Q(first_moment__lte=span.last, last_moment__gte=span.first) for span in spans)
-        # An image's span never leaves its range, which bounds where in an index it can be.
-        bounds = (Span.of_range(min(spans).stage_range).first, max(spans).last)
-        patterns = patterns.filter(reduce(or_, overlaps), first_moment__range=bounds)
-    return patterns.filter(view=view) if view else patterns
+def has_term(name: str, viewer: Viewer) -> Sql:
+    """Curators gave the term, or a part of it, to one of the image's genes in the image's range."""
+    annotated = (
+        Annotation.objects.live().visible_to(viewer).filter(term__in=terms.parts(term_named(name, viewer)))
+    )
+    pairs = subquery(
+        annotated.filter(label__gene__labels__isnull=False).values("stage_range", "label__gene__labels")
+    )
+    # IS TRUE makes Postgres hash the pairs once. As a join, it misjudges their number badly.
+    return sql(LABELLED, sql("(search_pattern.stage_range, genelabel_id) IN ({}) IS TRUE", pairs))
 
 
 def _gene_ids(names: tuple[str, ...], viewer: Viewer) -> tuple[list[int], str]:

@@ -1,35 +1,32 @@
 """Each method's similarity to a query, from 0 to 1, as an expression that Postgres scans."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
-from django.db.models import Case, F, FloatField, Func, Value, When
-from django.db.models.expressions import RawSQL
-from django.db.models.functions import Substr
 from numpy.typing import ArrayLike
-from pgvector import HalfVector
-from pgvector.django import BitField
 
 from flyexpress.imaging.stain import STAIN_VERSION
-from search.bits import bit_text, unpack_blobs
+from search.bits import bit_text, unpack_blobs, weave
 from search.blobs import BLOB_VERSION, SEARCH_WEIGHTED, blob_similarity, fit_blobs
 from search.models import MASK_BITS, Profile
 from search.options import Level, Method
 from search.queries import Mask, Query
-from search.versions import EIGEN
-from search.wavelet_profiles import wavelet_profile
+from search.sql import Sql, joined, sql
 
 
 @dataclass(frozen=True)
 class Measure:
-    similarity: Any  # a database expression on Pattern
+    similarity: Sql  # of a row of Pattern
     models: dict[str, str] = field(default_factory=dict)  # the versions that its vectors come from, by column
 
     @property
     def versions(self) -> dict[str, int | str]:
         """What a row must hold for the measure to apply to it."""
         return {"version": STAIN_VERSION, **self.models}
+
+    @property
+    def applies(self) -> Sql:
+        return joined("AND", (sql(f"{name} = {{}}", version) for name, version in self.versions.items()))
 
 
 def measure(query: Query, method: Method, level: Level) -> Measure:
@@ -39,45 +36,48 @@ def measure(query: Query, method: Method, level: Level) -> Measure:
         return Measure(_overlap(query, level))
     if method is Method.BEST:
         version, vector = source.description()
-        return Measure(_product("description", vector), {"description_version": version})
-    if method is Method.EIGEN:
-        bases = EIGEN.active()
-        vectors = bases.query_vectors(source.stain()).items()
-        by_basis = Case(*(When(eigen_key=key, then=_product("eigen", vector)) for key, vector in vectors))
-        return Measure(by_basis, {"eigen_version": bases.version})
-    return Measure(_product("wavelet", wavelet_profile(source.stain())))
-
-
-def _product(column: str, vector: ArrayLike) -> Func:
-    wanted = RawSQL("%s::halfvec", [HalfVector(np.asarray(vector)).to_text()])
-    return Func(F(column), wanted, function="inner_product", output_field=FloatField())
-
-
-def _overlap(query: Query, level: Level) -> Any:
-    """The Jaccard index inside the region, less the share of the place to avoid that the hit stains."""
-    stored: Any = F("masks")
-    masks = query.masks
-    if level is not Level.ALL:
-        index = list(Level).index(level) - 1
-        masks = masks[index : index + 1]
-        stored = Substr("masks", index * MASK_BITS + 1, MASK_BITS, output_field=BitField())
-
-    def constant(mask: Mask) -> RawSQL:
-        return RawSQL(f"%s::bit({masks.size})", [bit_text(np.broadcast_to(mask, masks.shape))])
-
-    def inside(mask: Mask) -> Func:
-        return Func(
-            stored, constant(mask), template="(%(expressions)s)", arg_joiner=" & ", output_field=BitField()
+        return Measure(
+            sql("inner_product(description, {})", _vector(vector)), {"description_version": version}
         )
+    if method is Method.EIGEN:
+        version, vectors = source.eigen()
+        by_basis = joined(
+            "", (sql("WHEN {} THEN {}", str(key), _vector(vector)) for key, vector in vectors.items())
+        )
+        return Measure(
+            sql("inner_product(eigen, CASE eigen_key {} END)", by_basis), {"eigen_version": version}
+        )
+    return Measure(sql("inner_product(wavelet, {})", _vector(source.wavelet())))
 
-    compared = stored if query.region is None else inside(query.region)
-    jaccard = Value(1.0) - Func(
-        compared, constant(masks), function="jaccard_distance", output_field=FloatField()
-    )
+
+def _vector(values: ArrayLike) -> Sql:
+    numbers = np.asarray(values, np.float16).tolist()
+    return sql(
+        "{}::halfvec", "[" + ",".join([f"{number:.5g}" for number in numbers]) + "]"
+    )  # all that is kept
+
+
+def _overlap(query: Query, level: Level) -> Sql:
+    """The Jaccard index inside the region, less the share of the place to avoid that the hit stains."""
+    index = list(Level).index(level) - 1
+    woven = level is Level.ALL and query.region is None  # a region may be small, and so needs every pixel
+
+    def laid_out(mask: Mask) -> Mask:
+        masks = np.broadcast_to(mask, query.masks.shape)
+        return weave(masks) if woven else masks if level is Level.ALL else masks[index]
+
+    def constant(mask: Mask) -> Sql:
+        return sql("{}::varbit", bit_text(laid_out(mask)))
+
+    stored = Sql("woven" if woven else "masks")
+    if level is not Level.ALL:
+        stored = Sql(f"substring(masks, {index * MASK_BITS + 1}, {MASK_BITS})")
+    compared = stored if query.region is None else sql("{} & {}", stored, constant(query.region))
+    jaccard = sql("(1 - jaccard_distance({}, {}))", compared, constant(query.masks))
     if query.avoid is None:
         return jaccard
-    stained = Func(inside(query.avoid), function="bit_count", output_field=FloatField())
-    return jaccard * (Value(1.0) - stained / Value(float(query.avoid.sum() * len(masks))))
+    avoided = int(laid_out(query.avoid).sum())
+    return sql("{} * (1 - bit_count({} & {}) / {}::float8)", jaccard, stored, constant(query.avoid), avoided)
 
 
 def rerank_by_blobs(query: Query, ids: list[int]) -> list[tuple[int, float]]:

@@ -36,6 +36,7 @@ class Pattern(models.Model):
     view = models.CharField(max_length=7, blank=True)
     stage_score = models.FloatField(null=True)
     stage_range = models.CharField(max_length=5, blank=True, help_text="The one in force.")
+    temporal_class = models.PositiveSmallIntegerField(null=True)
     genotype = models.CharField(help_text="In lower case, like the assay.")
     assay = models.CharField()
 
@@ -49,6 +50,7 @@ class Pattern(models.Model):
     masks = BitField(
         length=3 * MASK_BITS, null=True, help_text="Faint, middle and strong, one after another."
     )
+    woven = BitField(length=MASK_BITS, null=True, help_text="The three masks in one, for `overlap`.")
     description = HalfVectorField(dimensions=128, null=True)
     eigen = HalfVectorField(dimensions=64, null=True)
     wavelet = HalfVectorField(dimensions=160, null=True)
@@ -61,8 +63,13 @@ class Pattern(models.Model):
                 fields=["first_moment", "last_moment", "view", "collection"],
                 condition=STAINED,
             ),
+            _scan_index("facts", "stage_score", "stage_range", "genotype", "assay"),
             *(models.Index(name=f"by_{name}", fields=[name], condition=STAINED) for name in VERSIONS),
+            models.Index(
+                name="by_temporal_class", fields=["temporal_class"], condition=Q(temporal_class__isnull=False)
+            ),
             _scan_index("masks", "masks"),
+            _scan_index("woven", "woven"),
             _scan_index("description", "description_version", "description"),
             _scan_index("eigen", "eigen_version", "eigen_key", "eigen"),
             _scan_index("wavelet", "wavelet"),
@@ -72,7 +79,7 @@ class Pattern(models.Model):
                 name=f"{vector}_only_where_stained",
                 condition=(~STAINED & Q(**{vector: None})) | (STAINED & Q(**{f"{vector}__isnull": False})),
             )
-            for vector in ("masks", "description", "eigen", "wavelet")
+            for vector in ("masks", "woven", "description", "eigen", "wavelet")
         ]
 
     def __str__(self) -> str:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeVar
 
-from flyexpress.catalog.moments import Span, parse_span
+from flyexpress.catalog.moments import Span, TemporalClasses, parse_span
 from flyexpress.catalog.numbers import parse_number
 from flyexpress.catalog.stages import StageRange, parse_stage_range, parse_view
 from flyexpress.errors import InputError
@@ -52,9 +52,17 @@ def parse_switch(name: str, given: object) -> bool:
     return text in ("true", "1", "on")
 
 
+def parse_genes(text: str) -> tuple[str, ...]:
+    genes = tuple(filter(None, (name.strip() for name in re.split(r"[,;|\t\r\n]", text))))
+    if len(genes) > MOST_GENES:
+        raise InputError(f"the gene list is longer than {MOST_GENES:,} names")
+    return genes
+
+
 @dataclass(frozen=True)
 class Options:
     stage: Span | str = AUTO  # or ANY
+    temporal_classes: TemporalClasses | None = None
     view: str = AUTO  # or ANY, or a view
     method: Method = Method.BEST
     mask: Level = Level.ALL
@@ -80,11 +88,14 @@ class Options:
         least, most = (parse_number(name, given.get(name), 0, 18) for name in ("min_score", "max_score"))
         if least is not None and most is not None and least > most:
             raise InputError("min_score is above max_score")
-        genes = tuple(filter(None, (name.strip() for name in re.split(r"[,;|\t\r\n]", text("genes")))))
-        if len(genes) > MOST_GENES:
-            raise InputError(f"the gene list is longer than {MOST_GENES:,} names")
+        classes = TemporalClasses.parse(stage)
         return cls(
-            stage=stage.lower() if stage.lower() in (AUTO, ANY) else parse_span(stage),
+            stage=stage.lower()
+            if stage.lower() in (AUTO, ANY)
+            else classes.span
+            if classes
+            else parse_span(stage),
+            temporal_classes=classes,
             view=view if view in (AUTO, ANY) else parse_view(view),
             method=parse_choice("method", text("method"), Method),
             mask=parse_choice("mask", text("mask"), Level),
@@ -93,7 +104,7 @@ class Options:
             stage_range=parse_stage_range(text("stage_range")) if text("stage_range") else None,
             min_score=least,
             max_score=most,
-            genes=genes,
+            genes=parse_genes(text("genes")),
             **{name: text(name) for name in ("genotype", "assay", "collection", "term")},
         )
 

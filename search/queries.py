@@ -16,6 +16,9 @@ from flyexpress.imaging.frames import Frame, to_grey
 from flyexpress.imaging.silhouette import silhouette
 from flyexpress.imaging.stain import STAIN_VERSION, Stain, Threshold, extract_stain
 from search.bits import to_masks
+from search.models import Pattern
+from search.versions import EIGEN
+from search.wavelet_profiles import wavelet_profile
 
 Mask = NDArray[np.bool_]
 
@@ -27,6 +30,18 @@ class Source:
     frame: Callable[[], Frame]
     stain: Callable[[], Stain]
     description: Callable[[], tuple[str, Any]]  # the model's version, and its vector
+    stored: Pattern | None = None
+
+    def wavelet(self) -> Any:
+        return self.stored.wavelet if self.stored else wavelet_profile(self.stain())
+
+    def eigen(self) -> tuple[str, dict[str, Any]]:
+        """The bases' version, and the vector for each basis."""
+        stored = self.stored
+        bases = EIGEN.shipped if stored and stored.eigen_version == EIGEN.shipped.version else EIGEN.active()
+        if stored and stored.eigen_version == bases.version:
+            return bases.version, bases.stored_query_vectors(stored.eigen, stored.eigen_key)
+        return bases.version, bases.query_vectors(self.stain())
 
 
 @dataclass(frozen=True)
@@ -41,26 +56,12 @@ class Query:
     problem: str = ""  # why an upload shows no whole embryo
     nothing: str = "This embryo shows no pattern, so there is nothing to compare."  # said of empty masks
 
-    # All that `of_image` reads.
-    FIELDS = (
-        *("frame", "flip", "threshold", "view", "stage", "curated_stage", "first_moment", "last_moment"),
-        *(
-            "problem",
-            "stage_range",
-            "prediction__doubtful_view",
-            "prediction__runner_up",
-            "pattern__version",
-            "pattern__masks",
-        ),
-        *("pattern__description_version", "pattern__description"),
-    )
-
     @classmethod
     def of_image(cls, image: Image) -> "Query":
         pattern = image.pattern
         frame = cache(lambda: upright_frame(image))
         stain = cache(lambda: extract_stain(frame(), Threshold(image.threshold)))
-        source = Source(frame, stain, lambda: (pattern.description_version, pattern.description))
+        source = Source(frame, stain, lambda: (pattern.description_version, pattern.description), pattern)
         current = pattern.version == STAIN_VERSION  # an upgrade may have yet to reach it
         return cls(
             to_masks(pattern.masks) if current else stain().masks,

@@ -6,7 +6,7 @@ from django.db.models import Q
 
 from flyexpress.catalog.pipeline import Sample
 from flyexpress.imaging.stain import STAIN_VERSION, Expression
-from search.bits import bit_text, pack_blobs
+from search.bits import bit_text, pack_blobs, weave
 from search.blobs import BLOB_VERSION, fit_blobs
 from search.eigen import EigenBases
 from search.models import Pattern, Profile
@@ -42,6 +42,7 @@ def derive(bases: EigenBases, samples: Sequence[Sample]) -> list[Pattern | Profi
             view=image.view,
             stage_score=image.stage_score,
             stage_range=image.range_in_force,
+            temporal_class=image.temporal_class,
             genotype=image.genotype.casefold(),
             assay=image.assay.casefold(),
             version=STAIN_VERSION,
@@ -52,6 +53,7 @@ def derive(bases: EigenBases, samples: Sequence[Sample]) -> list[Pattern | Profi
         )
         if stain.expression is not Expression.NONE:
             pattern.masks, pattern.description = bit_text(stain.masks), description
+            pattern.woven = bit_text(weave(stain.masks))
             pattern.eigen, pattern.wavelet = of_patterns[index], wavelet_profile(stain)
         profile = Profile(
             image=image,

@@ -106,7 +106,7 @@ def parse_span(text: str) -> Span:
     if not match:
         raise InputError(
             f'"{text}" is not a stage filter. Use a stage (7), a sub-stage (10E), a fine stage (10E-a), '
-            "a span (9-11), any or auto"
+            "a span (9-11), a temporal class (14A-T3), any or auto"
         )
     first = _parse_end(*match.groups()[:3])
     last = _parse_end(*match.groups()[3:]) if match[4] else first
@@ -122,3 +122,32 @@ def _parse_end(number: str, half: str | None, third: str | None) -> Span:
             f"stage {stage_name(stage)} has no early and late part; only stages 4 to {STAGES[-2]} do"
         )
     return Span.of(stage, half == "l" if half else None, "abc".index(third) if third else None)
+
+
+class TemporalClasses(NamedTuple):
+    """Consecutive eighths of cleavage cycle 14A, which is stage 5. Only confocal embryos have one."""
+
+    first: int
+    last: int
+
+    @classmethod
+    def parse(cls, text: str) -> "TemporalClasses | None":
+        """`14A-T3`, `14A-T3-T5`, or `14A` for all eight. None for a filter of another kind."""
+        plain = plain_stage_text(text).replace(" ", "")
+        if not plain.startswith("14a"):
+            return None
+        match = re.fullmatch(r"14a(?:-?t([1-8])(?:-(?:14a-?)?t?([1-8]))?)?", plain)
+        if not match:
+            raise InputError(f'"{text}" is not a temporal class. They run from 14A-T1 to 14A-T8')
+        return cls(*sorted(map(int, (match[1] or 1, match[2] or match[1] or 8))))
+
+    @property
+    def span(self) -> Span:
+        return Span.of(5)
+
+    def __str__(self) -> str:
+        return f"14A-T{self.first}" + f"-T{self.last}" * (self.last != self.first)
+
+
+def temporal_class_name(number: int | None) -> str | None:
+    return None if number is None else str(TemporalClasses(number, number))

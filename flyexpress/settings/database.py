@@ -16,11 +16,17 @@ _embedded = {
     "user": "postgres",
 }
 FLYEXPRESS_POSTGRES: dict[str, Any] = conninfo_to_dict(_outside) or _embedded
+# A parallel worker maps every page anew, which pays only where cores are idle.
+_tuning = f"-c max_parallel_workers_per_gather={(os.cpu_count() or 1) // 4}"
 DATABASES = {
     "default": {
         "ENGINE": "django.db.backends.postgresql" if _outside else "flyexpress.runtime.backend",
         "NAME": FLYEXPRESS_POSTGRES.get("dbname", ""),
-        "OPTIONS": {name: value for name, value in FLYEXPRESS_POSTGRES.items() if name != "dbname"},
+        "OPTIONS": {
+            **({} if _outside else {"options": _tuning}),
+            **{name: value for name, value in FLYEXPRESS_POSTGRES.items() if name != "dbname"},
+            "prepare_threshold": 2,  # for search; the ORM's statements are never prepared
+        },
         "CONN_MAX_AGE": 600,
         "CONN_HEALTH_CHECKS": True,
     }

@@ -9,16 +9,19 @@ from django.http import HttpResponse
 from numpy.typing import NDArray
 
 from flyexpress.anatomy.versions import ANATOMY
+from flyexpress.catalog.moments import temporal_class_name
 from flyexpress.catalog.spreadsheets import csv_lines, guard
 from flyexpress.catalog.stages import stage_name
 from search.bits import unpack_mask
+from search.hits import Hit
 from search.options import parse_choice, parse_switch
 from search.queries import Query, Source
-from search.services import Hit, Results
+from search.services import Results
 
 HIT_COLUMNS = [
     *("rank", "name", "gene", "stage", "similarity"),
     *("fbgn", "substage", "stage_source", "stage_range", "view", "genotype", "assay", "id", "simulated"),
+    "temporal_class",
 ]
 
 
@@ -46,6 +49,7 @@ def hit_fields(hit: Hit) -> dict[str, Any]:
         "stage": image.stage,
         "stage_source": image.stage_source,
         "substage": image.substage,
+        "temporal_class": temporal_class_name(image.temporal_class),
         "stage_score": image.stage_score and round(image.stage_score, 4),
         "stage_range": image.stage_range,
         "view": image.view,

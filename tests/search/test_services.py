@@ -1,3 +1,6 @@
+from dataclasses import replace
+from unittest import mock
+
 import numpy as np
 import pytest
 from django.contrib.auth.models import AnonymousUser
@@ -10,11 +13,12 @@ from flyexpress.catalog.moments import parse_span
 from flyexpress.errors import InputError
 from flyexpress.imaging.stain import extract_stain
 from search.across_time import Step, genes_across_time
-from search.bits import pack_mask, to_masks, unpack_mask
+from search.bits import pack_mask, to_masks, unpack_mask, weave
 from search.models import Pattern
 from search.options import Method, Options
 from search.queries import Query
 from search.services import similar_images
+from search.stored import stored_query
 from tests.embryos import add_images, simulated
 from tests.imaging.scenes import drawn_frame
 
@@ -48,8 +52,9 @@ def kinds(results):
 
 def brute_similarity(query, other, method, mask):
     if method == "overlap":
-        level = {"all": slice(None), "faint": 0, "middle": 1, "strong": 2}[mask]
-        one, two = (to_masks(image.pattern.masks)[level] for image in (query, other))
+        in_turn = np.add.outer(range(32), range(80)) % 3
+        level = {"all": in_turn, "faint": 0, "middle": 1, "strong": 2}[mask]
+        one, two = (np.choose(level, to_masks(image.pattern.masks)) for image in (query, other))
         return (one & two).sum() / (one | two).sum()
     column = {"best": "description", "wavelet": "wavelet"}[method]
     return np.dot(getattr(query.pattern, column), getattr(other.pattern, column))
@@ -77,9 +82,10 @@ def brute_similarity(query, other, method, mask):
     limit=st.sampled_from([1, 4, 100]),
     all_images=st.booleans(),
     anonymous=st.booleans(),
+    sampled=st.booleans(),
 )
 def test_filtered_results_equal_a_full_scan(
-    images, number, method, mask, stage, view, narrowing, limit, all_images, anonymous
+    images, number, method, mask, stage, view, narrowing, limit, all_images, anonymous, sampled
 ):
     query = images[number]
     rules = {
@@ -118,7 +124,8 @@ def test_filtered_results_equal_a_full_scan(
         "limit": limit,
         "all_images": all_images,
     }
-    results = search(query, AnonymousUser() if anonymous else None, **options, **narrowing)
+    with mock.patch("search.scanning.MANY", 0 if sampled else 1000):  # as in a large collection, or a small
+        results = search(query, AnonymousUser() if anonymous else None, **options, **narrowing)
     assert results.searched == len(scores)
     found = [scores[hit.image] for hit in results.hits]
     assert found == pytest.approx([scores[image] for image in expected[:limit]], abs=2e-3)
@@ -174,7 +181,7 @@ def test_not_here_lowers_a_hit_by_the_share_that_it_stains(images):
         }
         for mask in (~np.ones_like(here), avoid)
     )
-    shares = {image: to_masks(image.pattern.masks)[:, avoid].mean() for image in plain}
+    shares = {image: weave(to_masks(image.pattern.masks))[avoid].mean() for image in plain}
     assert max(shares.values()) > 0.1
     assert careful == pytest.approx({image: plain[image] * (1 - shares[image]) for image in plain})
 
@@ -254,3 +261,35 @@ def test_a_mask_survives_an_address(seed):
     assert (unpack_mask("paint", pack_mask(mask)) == mask).all()
     with pytest.raises(InputError, match="cut short"):
         unpack_mask("paint", pack_mask(mask)[:-1])
+
+
+def test_a_stored_query_equals_the_image_s_own_and_a_private_one_is_not_found(images):
+    for image in images[::25]:
+        for method in Method:
+            given = {"method": method, "stage": "any"}
+            assert search(stored_query(image.pk, None), **given).hits == search(image, **given).hits != []
+    private = next(image for image in images if not image.public)
+    assert stored_query(private.pk, AnonymousUser()) is None
+
+
+def test_a_stored_eigen_profile_ranks_its_range_as_the_stain_itself_does(images):
+    stored = Query.of_image(of_gene(images, "sim-gut-1", 13))
+    fresh = replace(stored, source=replace(stored.source, stored=None))
+    one, two = (search(query, method="eigen", stage="13-16", limit=5).hits for query in (stored, fresh))
+    assert [hit.image for hit in one] == [hit.image for hit in two] != []
+    assert [hit.similarity for hit in one] == pytest.approx([hit.similarity for hit in two], rel=0.2)
+
+
+@pytest.mark.parametrize(
+    ("stage", "named", "classes"),
+    [("14A-T3", "14A-T3", {3}), ("14a t2 – t3", "14A-T2-T3", {2, 3}), ("14A", "14A-T1-T8", {2, 3, 7})],
+)
+def test_a_temporal_class_is_a_stage_filter(images, stage, named, classes):
+    early = [image for image in images if image.stage == 5 and image.pattern.masks]
+    given = dict(zip(early, (2, 3, 7), strict=False))
+    for image, number in given.items():
+        Pattern.objects.filter(pk=image.pk).update(temporal_class=number)
+    results = search(of_gene(images, "sim-gut-1", 13), stage=stage, all_images=True)
+    assert (results.stage_filter, {given[hit.image] for hit in results.hits}) == (named, classes)
+    with pytest.raises(InputError, match="14A-T1 to 14A-T8"):
+        Options.parse({"stage": "14A-T9"})

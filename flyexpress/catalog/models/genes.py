@@ -2,7 +2,6 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
-from django.urls import reverse
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
 from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, LONGEST_NAME, validate_name
@@ -48,7 +47,7 @@ class Gene(models.Model):
         return self.symbol
 
     def get_absolute_url(self) -> str:
-        return reverse("gene", args=[self.pk])
+        return f"/genes/{self.pk}/"  # `reverse` is slow for a page of hundreds
 
     @property
     def provisional(self) -> bool:

@@ -2,12 +2,13 @@ from typing import Any
 
 import django_filters
 from django.contrib.auth.models import User
+from django.db.models.expressions import RawSQL
 from django.http import HttpResponse, StreamingHttpResponse
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import status
 from rest_framework.decorators import action
-from rest_framework.exceptions import PermissionDenied
+from rest_framework.exceptions import NotFound, PermissionDenied
 from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.permissions import AllowAny, IsAuthenticated
 from rest_framework.request import Request
@@ -20,7 +21,7 @@ from flyexpress.catalog.batches import submit_batch
 from flyexpress.catalog.corrections import correct_image
 from flyexpress.catalog.models import Image
 from flyexpress.catalog.models.images import RANGE_CHOICES, VIEW_CHOICES, ImageQuerySet
-from flyexpress.catalog.moments import parse_span
+from flyexpress.catalog.moments import TemporalClasses, parse_span
 from flyexpress.errors import InputError
 from flyexpress.site.api.parameters import OptionsSerializer, SelectionSerializer
 from flyexpress.site.api.search import search_reply
@@ -36,8 +37,11 @@ from flyexpress.site.api.serializers import (
 from flyexpress.site.api.writes import CorrectionSerializer, NewImagesSerializer
 from flyexpress.site.profiles import profile_values
 from flyexpress.site.searching import evidence_for
-from search.options import ANY, parse_switch
+from search.filters import has_term
+from search.options import ANY, parse_genes, parse_switch
 from search.queries import Query
+from search.sql import sql
+from search.stored import stored_query
 
 
 class ImageFilter(django_filters.FilterSet):
@@ -46,8 +50,12 @@ class ImageFilter(django_filters.FilterSet):
     gene = django_filters.CharFilter(
         method="of_gene", help_text="A symbol, FBgn, CG number, synonym or full name."
     )
+    genes = django_filters.CharFilter(method="of_genes", help_text="Several, separated by commas.")
+    term = django_filters.CharFilter(
+        method="with_term", help_text="A curated term, or a part of it, of the image's gene in its range."
+    )
     stage = django_filters.CharFilter(
-        method="in_stage", help_text="`7`, `10E`, `10E-a` or a span such as `9-11`."
+        method="in_stage", help_text="`7`, `10E`, `10E-a`, `14A-T3` or a span such as `9-11`."
     )
     stage_range = django_filters.ChoiceFilter(choices=RANGE_CHOICES, help_text="The curated range.")
     genotype = django_filters.CharFilter(lookup_expr="iexact")
@@ -60,7 +68,19 @@ class ImageFilter(django_filters.FilterSet):
             raise InputError(found.message)
         return images.of_genes([found.gene] if found.gene else [])
 
+    def of_genes(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        found = genes.resolve(parse_genes(text), self.request.user)
+        if doubtful := next((one for one in found if one.gene is None and one.matches), None):
+            raise InputError(doubtful.message)
+        return images.of_genes([one.gene for one in found if one.gene])
+
+    def with_term(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        patterns = sql("SELECT image_id FROM search_pattern WHERE {}", has_term(text, self.request.user))
+        return images.filter(pk__in=RawSQL(*patterns))
+
     def in_stage(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        if classes := TemporalClasses.parse(text):
+            return images.filter(temporal_class__range=classes)
         return images if text.lower() == ANY else images.overlapping(parse_span(text))
 
 
@@ -70,14 +90,12 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
     queryset = Image.objects.none()
     filterset_class = ImageFilter
     parser_classes = [JSONParser, MultiPartParser]
-    lookup_value_regex = "[0-9]+"
+    lookup_value_regex = "[0-9]{1,18}"
 
     def get_queryset(self) -> Any:
         images = Image.objects.visible_to(self.request.user).order_by("pk")
         if self.action in ("list", "retrieve", "partial_update"):
             images = images.with_genes()
-        if self.action == "similar":
-            return images.select_related("prediction", "pattern").only(*Query.FIELDS)
         return images.select_related("prediction", "pattern") if self.detail else images
 
     def filter_queryset(self, queryset: Any) -> Any:
@@ -120,7 +138,10 @@ class ImageViewSet(ReadOnlyModelViewSet[Image]):
     @action(detail=True, permission_classes=[AllowAny])
     def similar(self, request: Request, pk: str) -> HttpResponse:
         """The nearest patterns to this image's."""
-        return search_reply(request, Query.of_image(self.get_object()), request.query_params)
+        query = stored_query(int(pk), request.user)
+        if query is None:
+            raise NotFound("No Image matches the given query.")
+        return search_reply(request, query, request.query_params)
 
     @extend_schema(responses=ProfilesSerializer)
     @action(detail=True)

@@ -48,7 +48,7 @@ def search_reply(request: Request, query: Query, given: Mapping[str, Any], /, **
     results = similar_images(query=reshaped(query, given), options=Options.parse(given), viewer=request.user)
     if download := exported(results, given):
         return download
-    reply = {**beside, **ResultsSerializer(results, context={"request": request}).data}
+    reply = beside | ResultsSerializer.reply(results, request)
     if parse_switch("enriched", given.get("enriched")):
         found = enriched_terms([hit.image.pk for hit in results.hits], request.user)
         reply["enriched_terms"] = EnrichedSerializer(found, many=True).data

@@ -1,15 +1,17 @@
 """The shapes of images and hits in replies."""
 
-from functools import cached_property
 from typing import Any
 
 from rest_framework import serializers
+from rest_framework.request import Request
 
 from flyexpress.catalog import terms
 from flyexpress.catalog.corrections import current_value
 from flyexpress.catalog.models import Change, Image, Job
+from flyexpress.catalog.moments import temporal_class_name
 from flyexpress.site.searching import hit_fields
-from search.services import Hit
+from search.hits import Hit
+from search.services import Results
 from staging.models import Prediction
 
 
@@ -30,6 +32,7 @@ class ImageSerializer(serializers.ModelSerializer[Image]):
     genes = GeneNameSerializer(many=True)
     stage = serializers.IntegerField(allow_null=True, help_text="3 to 17; 3 stands for stages 1-3.")
     stage_source = serializers.CharField(allow_null=True, help_text="`curated` or `predicted`.")
+    temporal_class = serializers.SerializerMethodField(help_text="Of a confocal embryo: `14A-T3`.")
     frame = AddressField(source="frame_url")
     pattern = AddressField(source="pattern_url")
     page = AddressField(source="get_absolute_url")
@@ -38,13 +41,16 @@ class ImageSerializer(serializers.ModelSerializer[Image]):
         model = Image
         fields = [
             *("id", "name", "embryo", "plane", "collection", "gene", "genes"),
-            *("stage", "stage_source", "substage", "fine_stage", "stage_score", "stage_range"),
-            *("view", "view_source", "flip", "flip_source", "genotype", "assay", "probe"),
+            *("stage", "stage_source", "substage", "fine_stage", "temporal_class", "stage_score"),
+            *("stage_range", "view", "view_source", "flip", "flip_source", "genotype", "assay", "probe"),
             *("simulated", "revision", "frame", "pattern", "page"),
         ]
 
     def get_gene(self, image: Image) -> str | None:
         return next((gene.symbol for gene in image.genes), None)
+
+    def get_temporal_class(self, image: Image) -> str | None:
+        return temporal_class_name(image.temporal_class)
 
 
 class PredictionSerializer(serializers.ModelSerializer[Prediction]):
@@ -87,6 +93,7 @@ class HitSerializer(serializers.Serializer[Hit]):
     stage = serializers.IntegerField(allow_null=True)
     stage_source = serializers.CharField(allow_null=True)
     substage = serializers.CharField(allow_null=True)
+    temporal_class = serializers.CharField(allow_null=True, help_text="Of a confocal embryo: `14A-T3`.")
     stage_score = serializers.FloatField(allow_null=True)
     stage_range = serializers.CharField()
     view = serializers.CharField()
@@ -97,16 +104,16 @@ class HitSerializer(serializers.Serializer[Hit]):
     frame = serializers.URLField()
     pattern = serializers.URLField()
 
-    @cached_property
-    def site(self) -> str:
-        return self.context["request"].build_absolute_uri("/")[:-1]
-
     def to_representation(self, hit: Hit) -> dict[str, Any]:
-        """In one step: field by field, 50 hits take longer to write than to find."""
-        return hit_fields(hit) | {
-            "frame": self.site + hit.image.frame_url,
-            "pattern": self.site + hit.image.pattern_url,
-        }
+        return _hits([hit], self.context["request"])[0]
+
+
+def _hits(hits: list[Hit], request: Request) -> list[dict[str, Any]]:
+    site = request.build_absolute_uri("/")[:-1]
+    return [
+        hit_fields(hit) | {"frame": site + hit.image.frame_url, "pattern": site + hit.image.pattern_url}
+        for hit in hits
+    ]
 
 
 class EnrichedSerializer(serializers.Serializer[Any]):
@@ -127,7 +134,13 @@ class ResultsSerializer(serializers.Serializer[Any]):
     searched = serializers.IntegerField(allow_null=True, help_text="How many images were compared.")
     enriched_terms = EnrichedSerializer(many=True, required=False)
     message = serializers.CharField()
-    results = HitSerializer(many=True, source="hits")
+    results = HitSerializer(many=True)
+
+    @staticmethod
+    def reply(results: Results, request: Request) -> dict[str, Any]:
+        """In one step: field by field, 50 hits take longer to write than to find."""
+        names = ("stage_filter", "view_filter", "method", "searched", "message")
+        return {name: getattr(results, name) for name in names} | {"results": _hits(results.hits, request)}
 
 
 class ChangeSerializer(serializers.ModelSerializer[Change]):

@@ -108,10 +108,9 @@ def gene(request: HttpRequest, pk: int) -> HttpResponse:
 def term(request: HttpRequest, pk: int) -> HttpResponse:
     visible = Term.objects.visible_to(request.user)
     shown = get_object_or_404(visible, pk=pk)
-    expressed = terms.genes_expressed_in(shown, request.user)
-    predicted = list(
-        genes_predicted_in(shown, request.user).exclude(pk__in=expressed).values_list("pk", "symbol")
-    )
+    expressed = dict(terms.genes_expressed_in(shown, request.user).values_list("pk", "symbol"))
+    likely = genes_predicted_in(shown, request.user).values_list("pk", "symbol")
+    predicted = [gene for gene in likely if gene[0] not in expressed]
     context = {
         "term": shown,
         "parts": terms.parts(shown)
@@ -120,7 +119,7 @@ def term(request: HttpRequest, pk: int) -> HttpResponse:
         .filter(annotations__isnull=False)
         .distinct()
         .order_by("name"),
-        "page": Paginator(expressed, GENES_A_PAGE).get_page(request.GET.get("page")),
+        "page": Paginator(list(expressed.items()), GENES_A_PAGE).get_page(request.GET.get("page")),
         "predicted": predicted[:GENES_A_PAGE],
         "predicted_count": len(predicted),
     }
