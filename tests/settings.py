@@ -9,7 +9,13 @@ _home = tempfile.mkdtemp(prefix="flyexpress-test-")
 atexit.register(shutil.rmtree, _home)
 os.environ["FLYEXPRESS_HOME"] = _home
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # on the tests' small arrays, more threads only spin
-for _name in ("DATABASE_URL", "CELERY_BROKER_URL", "FLYEXPRESS_DEMO"):
+for _name in (
+    "DATABASE_URL",
+    "CELERY_BROKER_URL",
+    "FLYEXPRESS_DEMO",
+    "FLYEXPRESS_S3_BUCKET",
+    "FLYEXPRESS_URL",
+):
     os.environ.pop(_name, None)
 
 from flyexpress.settings import *  # noqa: E402, F403

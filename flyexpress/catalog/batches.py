@@ -1,8 +1,9 @@
 """Files uploaded by a curator or a program: kept aside, checked, then imported by a job."""
 
+import json
 import uuid
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -14,17 +15,22 @@ from django.db import transaction
 from django.utils import timezone
 
 from flyexpress.catalog import storage
-from flyexpress.catalog.importers.images import collection_named, import_entries
+from flyexpress.catalog.importers.cutting import Cut, Cutter
+from flyexpress.catalog.importers.entries import Entry
+from flyexpress.catalog.importers.images import Import, collection_named
 from flyexpress.catalog.importers.sources import Bundle, list_bundle, zip_members
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Job
 from flyexpress.catalog.photographs import check_size
 from flyexpress.catalog.reports import Progress, Report
+from flyexpress.catalog.sharing import SharedWork
 from flyexpress.errors import InputError
+from flyexpress.runtime.stores import DRAFTS, StoreError, stored_files
 
 MAX_UPLOAD_BYTES = 4 << 30
 MAX_UNPACKED_BYTES = 20 << 30
 KEEP_UNAPPLIED = timedelta(days=7)
+KEEP_STRAYS = timedelta(days=1)
 CHECK, IMPORT = "check batch", "import batch"
 
 
@@ -40,7 +46,14 @@ def submit_batch(
     """`cells` are manifest columns that hold for every image, when no manifest is sent."""
     name = collection_named(collection, public=False).name
     folder = f"batches/{uuid.uuid4().hex}"
-    kept = [[file.name, default_storage.save(f"{folder}-{n}", file)] for n, file in enumerate(uploads)]
+    kept: list[list[Any]] = []
+    try:
+        for number, file in enumerate(uploads):
+            kept.append([file.name, default_storage.save(f"{folder}-{number}", file)])
+    except StoreError as error:
+        for _, stored in kept:
+            default_storage.delete(stored)
+        raise InputError(f"no file was accepted, as {error}. Tell whoever runs this site") from error
     return start_job(
         CHECK if check_only else IMPORT,
         user=user,
@@ -67,17 +80,56 @@ def apply_batch(check: Job, *, user: User) -> Job:
 
 
 def check_batch(job: Job, progress: Progress) -> Report:
-    return _run(job.parameters, progress, dry_run=True)
+    return _run(job, progress)
 
 
 def import_batch(job: Job, progress: Progress) -> Report:
-    return _run(job.parameters, progress, dry_run=False)
+    return _run(job, progress)
 
 
-def _run(parameters: dict[str, Any], progress: Progress, *, dry_run: bool) -> Report:
+def _run(job: Job, progress: Progress) -> Report:
+    """Idle workers assist by cutting files, and this one takes the cuts in order."""
+    report = Report()
+    with _listed(job, report) as entries:
+        collection = collection_named(job.parameters["collection"], public=False)
+        if collection.public:
+            report.note(collection.name, "this collection is public, so everyone sees its images")
+        shared = _shared_cutting(job, entries)
+        Import(collection, report, job.kind == CHECK, resumed=job.created if job.total else None).run(
+            entries, (Cut(**cut) for cut in shared.results()), progress
+        )
+    if len(shared.shares) > 1:
+        shares = ", ".join(f"{count:,} by {worker}" for worker, count in sorted(shared.shares.items()))
+        report.note("Files read", shares)
+    shared.clear()
+    return report
+
+
+def assist_batch(job_id: int) -> None:
+    if job := Job.objects.filter(pk=job_id, state=Job.State.RUNNING).first():
+        with _listed(job, Report()) as entries:
+            _shared_cutting(job, entries).assist()
+
+
+def _shared_cutting(job: Job, entries: list[Entry]) -> SharedWork[Entry]:
+    from flyexpress.catalog.tasks import assist
+
+    cutter = Cutter(job.parameters["collection"], dry_run=job.kind == CHECK, as_of=job.created)
+    # After an upgrade or a restore, results that were left behind may belong to other rows.
+    identity = [job.pk, job.parameters["files"], [entry.where for entry in entries]]
+    return SharedWork(
+        storage.sha256(json.dumps(identity).encode()),
+        entries,
+        lambda part: [cut.as_json() for cut in cutter.cut(part)],
+        lambda: transaction.on_commit(lambda: assist.delay(job.pk), robust=True),
+    )
+
+
+@contextmanager
+def _listed(job: Job, report: Report) -> Iterator[list[Entry]]:
+    parameters = job.parameters
     if "files" not in parameters:
         raise InputError("the uploaded files have expired. Upload them again")
-    report = Report()
     bundle: Bundle = {}
     with ExitStack() as open_files:
         for name, stored in parameters["files"]:
@@ -96,13 +148,7 @@ def _run(parameters: dict[str, Any], progress: Progress, *, dry_run: bool) -> Re
         entries = list_bundle(bundle, report=report, embryo=embryo, cells=parameters["cells"])  # type: ignore[arg-type]
         if not entries and not report.problems:
             raise InputError("there is no image among these files")
-        collection = collection_named(parameters["collection"], public=False)
-        if collection.public:
-            report.note(collection.name, "this collection is public, so everyone sees its images")
-        import_entries(
-            entries, collection=collection, report=report, progress=progress, dry_run=dry_run, downloads=False
-        )
-    return report
+        yield entries
 
 
 def _read(stored: str) -> bytes:
@@ -111,14 +157,19 @@ def _read(stored: str) -> bytes:
 
 
 def delete_used_files() -> None:
-    """Drop the copies kept for imports that are done, and for any job that ended long ago."""
+    """Drop the copies kept for imports that are done or ended long ago, and what killed processes left."""
     holders = Job.objects.filter(kind__in=(CHECK, IMPORT), parameters__has_key="files")
     imported = holders.filter(kind=IMPORT, state=Job.State.DONE)
     expired = holders.exclude(state__in=Job.UNFINISHED).filter(finished__lt=timezone.now() - KEEP_UNAPPLIED)
     for job in (imported | expired).defer("report"):
-        for _, stored in job.parameters["files"]:
-            default_storage.delete(stored)
+        names = [stored for _, stored in job.parameters["files"]]
         _forget_files(job)
+        storage.discard(names)
+    held = {stored for files in holders.values_list("parameters__files", flat=True) for _, stored in files}
+    strays = [file for file in stored_files("batches") if file.name not in held]
+    if not holders.filter(state__in=Job.UNFINISHED).exists():
+        strays += stored_files(DRAFTS)
+    storage.discard(file.name for file in strays if file.modified < timezone.now() - KEEP_STRAYS)
 
 
 def _forget_files(job: Job) -> None:

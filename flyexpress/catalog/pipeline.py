@@ -67,7 +67,7 @@ def derive_and_save(images: Sequence[Image], frames: Sequence[Frame] | None = No
     if not images:
         return
     if frames is None:
-        frames = [read_frame(image.frame.name) for image in images]
+        frames = list(chain.from_iterable(across_cores(_read_frames, list(images))))
     for image in images:
         image.doubts, image.urgency = [], 0
         if image.problem:
@@ -85,6 +85,10 @@ def derive_and_save(images: Sequence[Image], frames: Sequence[Frame] | None = No
     for rows in tables.values():
         _upsert(rows)
     images_changed.send(Image, spans=spans | {image.span for image in images})
+
+
+def _read_frames(images: list[Image]) -> list[Frame]:
+    return [read_frame(image.frame.name) for image in images]
 
 
 def _upsert(rows: Sequence[Model]) -> None:
@@ -108,7 +112,8 @@ def start_refresh() -> Job | None:
 
 
 def refresh_outdated(job: Job, progress: Progress) -> Report:
-    return refresh_now(progress)
+    """A job that is resumed counts on from where it stopped."""
+    return refresh_now(lambda done, total: progress(job.done + done, job.done + total))
 
 
 def refresh_now(progress: Progress) -> Report:

@@ -1,9 +1,9 @@
 """Deleting images, and the stored files that no other image uses."""
 
-from django.core.files.storage import default_storage
 from django.db import transaction
 from django.db.models import QuerySet
 
+from flyexpress.catalog import storage
 from flyexpress.catalog.models import File, Image
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.pipeline import images_changed
@@ -29,9 +29,4 @@ def delete_images(images: QuerySet[Image]) -> None:
     images_changed.send(
         Image, spans={Span(first, last) if first and last else None for first, last in moments}
     )
-
-    def delete_files() -> None:
-        for name in names:
-            default_storage.delete(name)
-
-    transaction.on_commit(delete_files)
+    transaction.on_commit(lambda: storage.discard(names))

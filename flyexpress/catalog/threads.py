@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from itertools import islice
@@ -22,7 +22,7 @@ THREADS = min(os.cpu_count() or 2, 8)  # decoders and OpenCV release the interpr
 
 def in_threads(
     work: Callable[[Item], Result], items: Iterable[Item]
-) -> Iterator[tuple[Item, Result | InputError]]:
+) -> Generator[tuple[Item, Result | InputError], None, None]:
     """Pair each item with its result, or with the reason why it has none. Works one batch ahead."""
 
     def attempt(item: Item) -> tuple[Item, Result | InputError]:

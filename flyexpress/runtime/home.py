@@ -1,10 +1,12 @@
-"""The private parts of the data folder."""
+"""The private parts of the data folder, and its lock files."""
 
+import fcntl
 import secrets
 import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 
 def private_folder(path: Path) -> Path:
@@ -13,6 +15,15 @@ def private_folder(path: Path) -> Path:
         private_folder(path.parent)
     path.mkdir(mode=0o700, exist_ok=True)
     return path
+
+
+def try_lock(file: IO[str], kind: int = fcntl.LOCK_EX) -> bool:
+    """The kernel frees such a lock when its holder dies, so it is never stale."""
+    try:
+        fcntl.flock(file, kind | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 @cache

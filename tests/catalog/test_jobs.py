@@ -1,6 +1,6 @@
 import pytest
 
-from flyexpress.catalog.jobs import MAX_ATTEMPTS, resume_jobs, run_job
+from flyexpress.catalog.jobs import MAX_ATTEMPTS, Resumer, run_job
 from flyexpress.catalog.models import Image, Job
 from tests.embryos import add_images, simulated
 
@@ -23,11 +23,11 @@ def test_a_job_runs_once_however_often_it_is_delivered(job):
 def test_a_job_that_was_running_continues_at_the_next_start(job, django_capture_on_commit_callbacks):
     Job.objects.update(state="running", attempts=1)
     with django_capture_on_commit_callbacks(execute=True):
-        resume_jobs()
+        Resumer()()
     assert Job.objects.get().state == "done"
 
 
 def test_a_job_that_keeps_dying_is_given_up(job):
     Job.objects.update(state="running", attempts=MAX_ATTEMPTS)
     run_job(job.pk)
-    assert "stopped 3 times" in Job.objects.get(state="failed").error
+    assert f"stopped {MAX_ATTEMPTS} times" in Job.objects.get(state="failed").error

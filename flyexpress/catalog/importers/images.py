@@ -1,30 +1,34 @@
 """Importing images. Each batch is one transaction, from the file's row to its searchable pattern."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from django.db import connection, transaction
+from django.db import DataError, connection, transaction
 
-from flyexpress.catalog import genes, storage, terms
+from flyexpress.catalog import genes, terms
 from flyexpress.catalog.corrections import SHARED_BY_CHANNELS, correct_images, current_value
+from flyexpress.catalog.importers.cutting import Cut, Cutter, Key
 from flyexpress.catalog.importers.entries import Entry, Spelling
 from flyexpress.catalog.importers.sources import list_path
 from flyexpress.catalog.models import Change, Collection, File, GeneLabel, Image
-from flyexpress.catalog.photographs import Field, printable
+from flyexpress.catalog.photographs import printable
 from flyexpress.catalog.pipeline import derive_and_save
 from flyexpress.catalog.reports import Progress, Report, no_progress
 from flyexpress.catalog.stages import StageRange
-from flyexpress.catalog.threads import batches, in_threads
+from flyexpress.catalog.threads import batches
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Frame
 from flyexpress.runtime.database import exclusive
 
 ANALYZE_FROM = 1000  # new images; after this many, scans need fresh statistics and a fresh visibility map
 
-Key = tuple[str, int, int]  # within a collection, an image is its file's hash, its embryo and its plane
+logger = logging.getLogger(__name__)
 
 
 def import_path(
@@ -44,7 +48,8 @@ def import_path(
     target = collection_named(collection or printable(default)[:100] or "images", public=public)
     # Two folders may share a name. Only a user who names the collection may publish by joining it.
     closed = not collection and target.public and not public
-    _Import(target, report, dry_run, closed=closed).run(entries, progress)
+    cutter = Cutter(target.name, dry_run=dry_run, closed=closed)
+    Import(target, report, dry_run).run(entries, cutter.cut(entries), progress)
     if public and not target.public and not dry_run:
         if collection or report.images >= set(target.images.values_list("pk", flat=True)):
             Collection.objects.filter(pk=target.pk).update(public=True)
@@ -76,167 +81,208 @@ def import_entries(
     """Add the entries' images.
 
     With `downloads`, a link names one file, so an entry whose link is stored is not fetched again.
-    A manifest's link may be a whole page's, and proves nothing.
+    A manifest's link may be a whole page's, and proves nothing. Downloads also come a few genes at a time,
+    so they only ever add to an image's genes.
     """
-    _Import(collection, report, dry_run, downloads=downloads).run(entries, progress)
+    cutter = Cutter(collection.name, dry_run=dry_run, downloads=downloads)
+    Import(collection, report, dry_run, adds_genes=downloads).run(entries, cutter.cut(entries), progress)
 
 
 @dataclass
-class _Prepared:
-    """The images that an entry stands for, and the makings of those that may be new."""
+class _Listed:
+    """What a run's rows say of the genes of an image that was there before it."""
 
-    keys: list[Key]
-    file: File | None = None
-    makings: dict[Key, tuple[Image, Frame]] = field(default_factory=dict)
-    remarks: list[str] = field(default_factory=list)
+    where: str
+    image: int
+    name: str
+    had: list[list[str]]
+    curated: bool
+    updated: bool
+    genes: set[Spelling] = field(default_factory=set)
+
+    @property
+    def dropped(self) -> list[list[str]]:
+        """A bare name stands for the same name with any identifier, and is replaced by one with its own."""
+        names = {text for text, _ in self.genes}
+        return [
+            [text, identifier]
+            for text, identifier in self.had
+            if self.genes
+            and not {(text, identifier), (text, "")} & self.genes
+            and (identifier or text not in names)
+        ]
 
 
 @dataclass
-class _Import:
+class Import:
+    """The half of an import that takes the entries in order, whoever has cut them."""
+
     collection: Collection
     report: Report
     dry_run: bool
-    closed: bool = False  # no new image may join
-    downloads: bool = False
-    stored: dict[str, list[Key]] = field(default_factory=lambda: defaultdict(list))  # by hash, and by link
+    adds_genes: bool = False  # the source may list only some of an image's genes, so none is dropped
+    resumed: datetime | None = None  # the images that were added since then count as this run's
     given: dict[Key, dict[str, Any]] = field(default_factory=dict)  # the values of this run's earlier rows
     explained: set[Spelling] = field(default_factory=set)
+    listed: dict[Key, _Listed] = field(default_factory=dict)
 
-    def run(self, entries: Sequence[Entry], progress: Progress) -> None:
-        rows = Image.objects.filter(collection__name=self.collection.name).order_by("embryo", "pk")
-        for link, digest, embryo, plane in rows.values_list("link", "file__sha256", "embryo", "plane"):
-            self.stored[digest].append((digest, embryo, plane))
-            if link:
-                self.stored[link].append((digest, embryo, plane))
+    def run(self, entries: Sequence[Entry], cuts: Generator[Cut, None, None], progress: Progress) -> None:
         done = 0
         progress(done, len(entries))
-        for batch in batches(in_threads(self._prepare, entries)):
-            ready = []
-            for entry, prepared in batch:
-                if isinstance(prepared, InputError):
-                    self.report.skip(entry.where, prepared)
-                else:
-                    ready.append((entry, prepared))
-            if ready:
-                with exclusive("import images"), transaction.atomic():
-                    self._apply(ready)
-                    transaction.set_rollback(self.dry_run)
-            done += len(batch)
-            progress(done, len(entries))
+        with closing(cuts):
+            for batch in batches(zip(entries, cuts, strict=True)):
+                for entry, cut in batch:
+                    if cut.problem:
+                        self.report.skip(entry.where, cut.problem)
+                if ready := [(entry, cut) for entry, cut in batch if not cut.problem]:
+                    self._commit(ready)
+                done += len(batch)
+                progress(done, len(entries))
+        self._drop_genes()
         if self.report.counts["images added"] >= ANALYZE_FROM and not self.dry_run:
             with connection.cursor() as cursor:
                 cursor.execute("ANALYZE" if connection.in_atomic_block else "VACUUM (ANALYZE, SKIP_LOCKED)")
 
-    def _already_stored(self, entry: Entry, hash_or_link: str) -> _Prepared | None:
-        if entry.embryo == "all":
-            return None
-        for key in self.stored.get(hash_or_link, []):
-            if entry.embryo in (None, key[1]) and entry.plane in (None, key[2]):
-                return _Prepared([key])
-        return None
+    def _commit(self, ready: list[tuple[Entry, Cut]]) -> None:
+        """If an image trips a model, halve the batch until that image stands alone, and skip it."""
+        keys = {key for _, cut in ready for key in cut.keys}
+        given = {key: dict(self.given[key]) for key in keys if key in self.given}
+        counts, notes, explained = self.report.counts.copy(), len(self.report.notes), set(self.explained)
+        try:
+            with exclusive("import images"), transaction.atomic():
+                self._apply(ready)
+                transaction.set_rollback(self.dry_run)
+        except (ArithmeticError, DataError, LookupError, ValueError) as error:
+            self.given = {key: self.given[key] for key in self.given.keys() - keys} | given
+            self.report.counts, self.explained = counts, explained
+            del self.report.notes[notes:]
+            if half := len(ready) // 2:
+                self._commit(ready[:half])
+                self._commit(ready[half:])
+            else:
+                logger.exception("%s could not be analysed", ready[0][0].where)
+                cause = f"could not be analysed ({type(error).__name__}; the log has more)"
+                self.report.skip(ready[0][0].where, cause)
 
-    def _prepare(self, entry: Entry) -> _Prepared:
-        """Runs in a thread, and so stays away from the database."""
-        if self.downloads and (known := self._already_stored(entry, entry.values.get("link", ""))):
-            return known
-        data = entry.read()
-        digest = storage.sha256(data)
-        if known := self._already_stored(entry, digest):
-            return known
-        found = Field.of(data, entry.plane)
-        width, height = found.photo.size
-        file = File(sha256=digest, size=len(data), width=width, height=height)
-        prepared = _Prepared([], file, remarks=list(found.remarks(entry.embryo, entry.plane)))
-        for number, embryo in found.choose(entry.embryo).items():
-            key = (digest, number, found.plane)
-            prepared.keys.append(key)
-            if key in self.stored.get(digest, []):
-                continue
-            if self.closed:
-                raise InputError(
-                    f'the collection "{self.collection}" is public. Add --public to publish this image, '
-                    "or name another with --collection"
-                )
-            image = Image(
-                name=entry.name, embryo=number, plane=found.plane, fluorescent=found.photo.fluorescent
-            )
-            image.framed, image.problem = embryo.framed, embryo.problem
-            if not self.dry_run:
-                file.content = storage.store("originals", data, digest)
-                image.frame = storage.store_frame(embryo.frame)
-            prepared.makings[key] = (image, embryo.frame)
-        return prepared
-
-    def _apply(self, ready: list[tuple[Entry, _Prepared]]) -> None:
+    def _apply(self, ready: list[tuple[Entry, Cut]]) -> None:
         labels = genes.labels_for({spelling for entry, _ in ready for spelling in entry.genes})
         collection, _ = Collection.objects.get_or_create(
             name=self.collection.name, defaults={"public": self.collection.public}
         )
-        if not self.dry_run:
-            self.collection.pk = collection.pk
-        digests = {prepared.keys[0][0] for _, prepared in ready}
-        files = [prepared.file for _, prepared in ready if prepared.file and prepared.makings]
-        File.objects.bulk_create(files, ignore_conflicts=True)
+        File.objects.bulk_create([File(**cut.file) for _, cut in ready if cut.images], ignore_conflicts=True)
+        digests = {cut.digest for _, cut in ready}
         file_ids = dict(File.objects.filter(sha256__in=digests).values_list("sha256", "pk"))
         known = collection.images.filter(file__in=file_ids.values()).select_related("file").with_genes()
         images: dict[Key, Image] = {(image.file.sha256, image.embryo, image.plane): image for image in known}
         curated = set(
             Change.objects.filter(image__in=images.values()).exclude(user=None).values_list("image", "field")
         )
-        new: dict[Key, tuple[Image, Frame]] = {}
+        new: dict[Key, Image] = {}
+        frames: dict[Key, Frame] = {}
         new_genes: dict[Key, set[Spelling]] = defaultdict(set)
         edits: dict[int, dict[str, Any]] = defaultdict(dict)
         annotations = []
-        for entry, prepared in ready:
+        for entry, cut in ready:
             values, annotated = self._place_terms(entry)
             annotations += [
                 (labels[gene], annotated, term) for gene in entry.genes for term in entry.terms if annotated
             ]
             self._explain_genes(entry, labels)
-            stage, stage_range = values.get("curated_stage"), values.get("stage_range")
-            if (
-                stage
-                and stage_range
-                and min(abs(stage - other) for other in StageRange(stage_range).stages) > 1
-            ):
-                self.report.note(
-                    entry.where, f"stage {stage} is far outside the range {stage_range}. Both are kept"
-                )
-            for key in prepared.keys:
+            self._check_range(entry)
+            for key in cut.keys:
                 repeated = key in self.given
                 fresh = self._not_given_before(entry, key, values)
-                if key in images:
-                    changed = self._plan_edit(entry, images[key], fresh, curated, edits[images[key].pk])
-                    outcome = "images updated" if changed else "images already there"
-                elif key in new or (key in prepared.makings and not repeated):
-                    image, _ = new.setdefault(key, prepared.makings[key])
-                    image.collection, image.file_id = collection, file_ids[key[0]]
+                if image := images.get(key):
+                    outcome = self._revisit(entry, key, image, fresh, curated, edits[image.pk], repeated)
+                elif key in new or ((makings := cut.makings(key)) and not repeated):
+                    if key not in new:
+                        new[key] = Image(**makings or {}, collection=collection, file_id=file_ids[cut.digest])
+                    if key[1] in cut.frames:
+                        frames[key] = cut.frames[key[1]]
+                    image = new[key]
                     for name, value in fresh.items():
                         setattr(image, name, value)
                     new_genes[key].update(entry.genes)
                     outcome = "images added"
-                    for remark in filter(None, (*prepared.remarks, image.problem)):
-                        self.report.note(entry.where, remark)
                 else:  # a dry run has rolled its first row back, or a curator has just deleted it
                     outcome = "images already there"
+                if image and outcome == "images added":
+                    for remark in filter(None, (*cut.remarks, image.problem)):
+                        self.report.note(entry.where, remark)
                 self.report.counts["rows that repeat an image" if repeated else outcome] += 1
         self.report.counts["annotations added"] += terms.annotate(
             annotations, collection=collection, of_images=True
         )
         if self.dry_run:
             return
-        _share_between_channels({**images, **{key: image for key, (image, _) in new.items()}}, edits)
-        derive_and_save([image for image, _ in new.values()], [frame for _, frame in new.values()])
+        images |= new
+        _share_between_channels(images, edits)
+        derive_and_save(list(new.values()), [frames[key] for key in new] if frames else None)
         Image.labels.through.objects.bulk_create(
-            Image.labels.through(image=new[key][0], genelabel=labels[gene])
+            Image.labels.through(image=new[key], genelabel=labels[gene])
             for key, spellings in new_genes.items()
-            for gene in spellings
+            for gene in sorted(spellings)
         )
         correct_images({pk: values for pk, values in edits.items() if values}, user=None)
-        images |= {key: image for key, (image, _) in new.items()}
-        self.report.images.update(
-            images[key].pk for _, prepared in ready for key in prepared.keys if key in images
-        )
+        self.collection.pk = collection.pk
+        self.report.images.update(images[key].pk for _, cut in ready for key in cut.keys if key in images)
+
+    def _revisit(
+        self,
+        entry: Entry,
+        key: Key,
+        image: Image,
+        values: dict[str, Any],
+        curated: set[tuple[int, str]],
+        edit: dict[str, Any],
+        repeated: bool,
+    ) -> str:
+        """Plan what the entry changes of a stored image, and say how to count it."""
+        changed = self._plan_edit(entry, image, values, curated, edit)
+        if self.resumed and image.added >= self.resumed and not repeated:
+            return "images added"
+        if not repeated and not self.adds_genes:
+            by_hand = not curated.isdisjoint({(image.pk, "genes"), (image.pk, "terms")})
+            had = current_value(image, "genes")
+            self.listed[key] = _Listed(entry.where, image.pk, entry.name, had, by_hand, changed)
+        if key in self.listed:
+            self.listed[key].genes.update(entry.genes)
+        return "images updated" if changed else "images already there"
+
+    def _drop_genes(self) -> None:
+        """Take from each image the genes that its rows no longer name. Only the last row settles that."""
+        dropped = {}
+        for listed in self.listed.values():
+            if not (spellings := listed.dropped):
+                continue
+            names = ", ".join(f'"{" ".join(spelling).strip()}"' for spelling in spellings)
+            if listed.curated:
+                self.report.note(listed.where, f"kept {names}, as a curator has set its genes or terms")
+            elif any(listed.name in problem for problem in self.report.problems):
+                self.report.note(listed.where, f"kept {names}, which a skipped row may name")
+            else:
+                dropped[listed.image] = spellings
+                self.report.note(listed.where, f"took {names} from this image, as no row names it any more")
+                if not listed.updated:
+                    self.report.counts.update({"images updated": 1, "images already there": -1})
+        for batch in batches(() if self.dry_run else dropped):
+            with exclusive("import images"):
+                edits = {
+                    image.pk: {
+                        "genes": [
+                            one for one in current_value(image, "genes") if one not in dropped[image.pk]
+                        ]
+                    }
+                    for image in Image.objects.filter(pk__in=batch).with_genes()
+                }
+                correct_images(edits, user=None)
+
+    def _check_range(self, entry: Entry) -> None:
+        stage, stage_range = entry.values.get("curated_stage"), entry.values.get("stage_range")
+        if stage and stage_range and min(abs(stage - other) for other in StageRange(stage_range).stages) > 1:
+            self.report.note(
+                entry.where, f"stage {stage} is far outside the range {stage_range}. Both are kept"
+            )
 
     def _place_terms(self, entry: Entry) -> tuple[dict[str, Any], str]:
         """The entry's values, and the range that its terms annotate: "" if they can only be kept as text."""

@@ -1,0 +1,104 @@
+"""Making a backup while the site runs.
+
+Stored files never change, so most are copied first, with nothing held up. Then the database is read as of
+one moment. No file is deleted between that moment and the copying of those that had arrived meanwhile.
+"""
+
+import os
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import IO
+
+from django.conf import settings
+from django.core.files.storage import default_storage
+from django.db import connection, transaction
+from django.utils import timezone
+
+from flyexpress.errors import InputError
+from flyexpress.runtime.backup import archive, tables
+from flyexpress.runtime.backup.archive import FILES, TABLES, Contents, Progress, Writer
+from flyexpress.runtime.database import SCHEMA, exclusive
+from flyexpress.runtime.stores import DELETING, DRAFTS, stored_files
+
+
+@dataclass(frozen=True)
+class Saved:
+    tables: int
+    files: int
+    missing: list[str]  # files that rows name, but that the store has lost
+
+
+def save_backup(path: Path, *, replace: bool, progress: Progress) -> Saved:
+    if path.is_dir() or (path.exists() and not path.is_file()):
+        raise InputError(f"{path} is not a file. Name one, such as flyexpress.zip")
+    if path.exists() and not replace:
+        raise InputError(f"{path} exists. Choose another name, or add --replace")
+    if not path.parent.is_dir():
+        raise InputError(f"{path.parent}: no such folder")
+    if path.resolve().is_relative_to(settings.FLYEXPRESS_HOME / "files"):
+        raise InputError(f"{path} lies among the files to back up. Choose another folder")
+    if not tables.applied_migrations():
+        raise InputError("this database holds no site. Check FLYEXPRESS_HOME and DATABASE_URL")
+    with (
+        exclusive(f"backup to {path.resolve()}"),
+        _whole_or_not(path) as file,
+        zipfile.ZipFile(file, "w") as zip_file,
+    ):
+        return _write(Writer(zip_file), progress)
+
+
+@contextmanager
+def _whole_or_not(path: Path) -> Iterator[IO[bytes]]:
+    draft = path.with_name(f".{path.name}.part")
+    draft.unlink(missing_ok=True)  # of a run that was killed
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write(writer: Writer, progress: Progress) -> Saved:
+    copied: set[str] = set()
+    _copy_files(writer, copied, progress)
+    with exclusive(SCHEMA), ExitStack() as snapshot:
+        with exclusive(DELETING):
+            snapshot.enter_context(transaction.atomic())
+            with connection.cursor() as cursor:
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            tables.pin_formats()
+            migrations = tables.applied_migrations()  # the first query fixes the moment
+            _copy_files(writer, copied, lambda done, total: None)
+        left_out = {tables.MIGRATIONS, *settings.FLYEXPRESS_TRANSIENT_TABLES}
+        kept = [table for table in tables.existing().values() if table.name not in left_out]
+        for table in kept:
+            writer.add(TABLES + table.name, tables.rows_of(table))
+        missing = sorted(tables.named_files(kept) - copied)
+    created = timezone.now().isoformat(timespec="seconds")
+    writer.finish(Contents(version("flyexpress"), created, migrations, kept))
+    return Saved(len(kept), len(copied), missing)
+
+
+def _copy_files(writer: Writer, copied: set[str], progress: Progress) -> None:
+    left_out = tuple(f"{folder}/" for folder in (DRAFTS, *settings.FLYEXPRESS_TRANSIENT_FOLDERS))
+    due = [
+        stored
+        for stored in stored_files()
+        if stored.name not in copied
+        and not stored.name.startswith(left_out)
+        and archive.is_safe_name(stored.name)
+    ]
+    done, total = 0, sum(stored.size for stored in due)
+    for stored in due:
+        with suppress(FileNotFoundError), default_storage.open(stored.name) as file:  # deleted meanwhile
+            writer.add(FILES + stored.name, archive.chunks_of(file))
+            copied.add(stored.name)
+        done += stored.size
+        progress(archive.megabytes(done), archive.megabytes(total))
