@@ -12,11 +12,11 @@ from staging.cycle14.channels import bicoid, eve_candidates, renamed
 from staging.cycle14.eligibility import ineligible
 from staging.cycle14.embryos import POSITIONS, Analysis, Embryo, Profiles
 from staging.cycle14.flyex import is_flyex, read_flyex
-from staging.cycle14.measurement import measure
 from staging.cycle14.model import AgeModel, Method, Reading
 from staging.cycle14.profiles import above_baseline, bridged, profiles_of, strip_of
 from staging.cycle14.stacks import is_image, read_stack
 from staging.cycle14.tables import read_plain, stem_of
+from staging.cycle14.whole_mounts import measure
 
 
 def read_embryos(data: bytes, name: str, *, channels: Sequence[str] = ()) -> list[Embryo]:

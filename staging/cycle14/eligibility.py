@@ -8,8 +8,8 @@ import numpy as np
 from staging.cycle14.embryos import Embryo, Nuclei
 
 WHOLE_SIDE = 7500  # the area within one side's outermost nuclei, in percent of length times percent of width
-# FlyEx's nine embryos of cycle 13 have 1,100 to 1,350 nuclei on a side, and the next mitosis doubles them.
-FEWEST_NUCLEI = 1600
+# FlyEx's nine embryos of cycle 13 count as 1,150 to 1,500 nuclei on a side, and the next mitosis doubles them.
+FEWEST_NUCLEI = 1650
 LEAST_WIDTH = 5  # percent of egg width; a single row of nuclei has no area to count them in
 
 _CYCLE_14A = re.compile(r"(cleavage)?(cycle|nc|cc|c)?14(a(t[1-8])?)?")

@@ -32,7 +32,7 @@ def pattern_of(profile: Floats) -> Floats:
     return smoothed(bridged(np.where(TRUNK, profile - baseline(profile), np.nan)), BLUR)
 
 
-def register(pattern: Floats, templates: Floats, *, may_reverse: bool = True) -> Registered:
+def register(pattern: Floats, templates: Floats) -> Registered:
     """Try every shift and stretch, in both directions, against each template.
 
     Warps that fit almost as well as the best are blended in, so that a little noise cannot make it jump.
@@ -40,7 +40,7 @@ def register(pattern: Floats, templates: Floats, *, may_reverse: bool = True) ->
     left, share = _warps()
     scaled = (pattern / max(np.abs(pattern).max(), np.finfo(float).tiny)).astype(np.float32)
     fits = []
-    for directed in (scaled, scaled[::-1])[: 1 + may_reverse]:
+    for directed in (scaled, scaled[::-1]):
         warped = directed[left] + np.diff(directed)[left] * share
         misfits = 1 + LEAST_MISFIT - (templates.astype(np.float32) @ standardized(warped).T).max(axis=0)
         fits.append((misfits, warped))
@@ -62,11 +62,17 @@ def learn_templates(patterns: Floats, minutes: Floats) -> Floats:
     ages = np.linspace(minutes.min(), minutes.max(), TEMPLATES)
     distances = ((ages[:, None] - minutes) / (AGE_WINDOW * np.ptp(minutes))) ** 2 / 2
     weights = np.exp(distances.min(axis=1, keepdims=True) - distances)
-    shapes = np.array([np.interp(WINDOW, POSITIONS, pattern) for pattern in patterns])
+    shapes = np.array([np.interp(WINDOW, POSITIONS, _likely_way_round(pattern)) for pattern in patterns])
     for _ in range(2):
         templates = standardized(weights @ standardized(shapes))
-        shapes = np.array([register(pattern, templates, may_reverse=False).shape for pattern in patterns])
+        shapes = np.array([register(pattern, templates).shape for pattern in patterns])
     return standardized(weights @ standardized(shapes))
+
+
+def _likely_way_round(pattern: Floats) -> Floats:
+    """Right for most embryos, which is enough to begin with: the brightest stripe is the first or the last."""
+    peak = POSITIONS[pattern.argmax()]
+    return pattern[::-1] if peak < 29 or 56 < peak < 71 else pattern
 
 
 def standardized(shapes: NDArray[np.floating]) -> NDArray[np.floating]:

@@ -58,17 +58,17 @@ def read_plain(data: bytes, name: str) -> list[Embryo]:
     return [_embryo(embryo, rows, channels) for embryo, rows in groups.items()]
 
 
-def write_plain(embryos: Sequence[Embryo]) -> str:
-    """The nuclei of embryos that share their channels, as CSV that `read_plain` reads."""
+def write_plain(embryo: Embryo) -> str:
+    """An embryo's nuclei as CSV that `read_plain` reads, with the cycle and genotype if they are known."""
+    nuclei = embryo.nuclei
+    assert nuclei is not None
+    labels = {label: value for label in ("cycle", "genotype") if (value := getattr(embryo, label))}
+    table = np.column_stack([nuclei.ap, nuclei.dv, nuclei.intensities])
     rows = (
-        [embryo.name, number, *(None if math.isnan(value) else float(f"{value:.6g}") for value in values)]
-        for embryo in embryos
-        if (nuclei := embryo.nuclei) is not None
-        for number, values in zip(
-            nuclei.numbers.tolist(), np.column_stack([nuclei.ap, nuclei.dv, nuclei.intensities]), strict=True
-        )
+        [embryo.name, *labels.values(), number, *(float(f"{value:.6g}") for value in values)]
+        for number, values in zip(nuclei.numbers.tolist(), table, strict=True)
     )
-    return "".join(csv_lines(["embryo", "nucleus", "ap", "dv", *embryos[0].channels], rows))
+    return "".join(csv_lines(["embryo", *labels, "nucleus", "ap", "dv", *embryo.channels], rows))
 
 
 def in_percent(positions: Floats, axis: str, places: Sequence[str]) -> Floats:

@@ -30,7 +30,7 @@ MISFIT_MARGIN = 1.5  # a profile may fit the templates this many times worse tha
 
 @dataclass(frozen=True, eq=False)
 class Example:
-    eve: Floats  # at POSITIONS, with the anterior on the left
+    eve: Floats  # at POSITIONS, either way round
     others: dict[str, Floats]  # the other channels, which show what eve does not look like
     minutes: float
     fold: int | None
@@ -97,6 +97,7 @@ def fit(
     progress(0, 4)
     patterns = np.array([pattern_of(example.eve) for example in examples])
     templates = learn_templates(patterns, minutes)
+    patterns = np.array([row[::-1] if register(row, templates).reversed else row for row in patterns])
     progress(1, 4)
 
     copies = [

@@ -8,6 +8,7 @@ from django_typer.management import command
 from flyexpress.anatomy import versions as anatomy
 from flyexpress.catalog.reports import Report
 from flyexpress.imaging.frames import FRAME_SIZE, SMALL_SIZE
+from flyexpress.site.management.ages import CurveOption, CycleMinutes, Eve, Timed, timed_embryos
 from flyexpress.site.management.console import (
     Format,
     FormatOption,
@@ -67,6 +68,26 @@ class Command(ProductCommand):
         from search.evaluation import evaluate
 
         _on_terms(evaluate, manifest, form)
+
+    @command()
+    def age(
+        self,
+        tables: Timed = None,
+        eve: Eve = "",
+        curve: CurveOption = None,
+        cycle_minutes: CycleMinutes = None,
+        form: FormatOption = Format.TABLE,
+    ) -> None:
+        """Ages from eve, our way and the paper's: errors, also under distortions, coverage and refusals."""
+        from staging.cycle14.evaluation import evaluate
+        from staging.cycle14.training import example_of
+
+        report = Report()
+        examples = [example_of(embryo, eve) for embryo in timed_embryos(tables, curve, eve, report)[0]]
+        with progress_bar("Training by fold") as progress:
+            measured = evaluate(examples, cycle_minutes=cycle_minutes, progress=progress)
+        print_rows(measured.rows(), [*COLUMNS, "paper"], form)
+        finish(report)
 
 
 def _on_terms(evaluate: Callable[..., Any], manifest: Path | None, form: Format) -> None:

@@ -12,6 +12,7 @@ from flyexpress.catalog.reports import Report
 from flyexpress.catalog.versions import Family, Trained
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
+from flyexpress.site.management.ages import CurveOption, CycleMinutes, Eve, Timed, timed_embryos
 from flyexpress.site.management.console import ProductCommand, finish, progress_bar, say
 from flyexpress.site.management.labels import (
     FullSize,
@@ -23,6 +24,8 @@ from flyexpress.site.management.labels import (
 )
 from search import versions as eigen
 from staging import versions as staging
+from staging.cycle14 import training as ages
+from staging.cycle14.versions import AGE
 
 Data = Annotated[str, typer.Option(help="What the images are, for the model's card.")]
 Credit = Annotated[str, typer.Option(help="Who made and labelled them, for the model's card.")]
@@ -89,6 +92,37 @@ class Command(ProductCommand):
                 prepare_database()
                 model = eigen.fit_to_site(data=data, credit=credit, progress=progress)
         _keep(eigen.EIGEN, model, out, activate, report)
+
+    @command()
+    def age(
+        self,
+        tables: Timed = None,
+        eve: Eve = "",
+        curve: CurveOption = None,
+        cycle_minutes: CycleMinutes = None,
+        clock: Annotated[
+            str, typer.Option(help="Whose clock the minutes are on, for the model's card.")
+        ] = "",
+        data: Data = "",
+        credit: Credit = "",
+        out: Out = None,
+        activate: Activate = False,
+    ) -> None:
+        """The model that gives a confocal embryo its minutes into cycle 14A."""
+        report = _begin(out, activate)
+        embryos, curves_clock = timed_embryos(tables, curve, eve, report)
+        source = ", ".join(table.name for table in tables or []) or "this site's embryos of known age"
+        with progress_bar("Training") as progress:
+            model = ages.train(
+                embryos,
+                data=data or source,
+                credit=credit or f"The authors of {source}",
+                clock=clock or curves_clock or f"That of the minutes in {source}",
+                cycle_minutes=cycle_minutes,
+                eve=eve,
+                progress=progress,
+            )
+        _keep(AGE, model, out, activate, report)
 
 
 def _begin(out: Path | None, activate: bool) -> Report:
