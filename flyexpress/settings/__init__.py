@@ -9,8 +9,8 @@ from flyexpress.settings.web import *  # noqa: F403
 FLYEXPRESS_STEPS = ["staging.steps", "flyexpress.anatomy.steps", "search.steps"]
 # The kinds of background job; see flyexpress.catalog.jobs.
 FLYEXPRESS_JOBS = {
-    "check batch": "flyexpress.catalog.batches.run_batch",
-    "import batch": "flyexpress.catalog.batches.run_batch",
+    "check batch": "flyexpress.catalog.batches.check_batch",
+    "import batch": "flyexpress.catalog.batches.import_batch",
     "correct images": "flyexpress.catalog.corrections.correct_in_background",
     "download genes": "flyexpress.catalog.importers.public.download_genes",
     "download ontology": "flyexpress.catalog.importers.public.download_ontology",
