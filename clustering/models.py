@@ -79,6 +79,10 @@ class Tree(models.Model):
     )
     sizes = ArrayField(models.PositiveIntegerField(), default=list, help_text="Of the K parts, from part 0.")
     merits = ArrayField(models.FloatField(), default=list, help_text="What K was proposed by, from K = 1.")
+    flows = models.JSONField(
+        default=list,
+        help_text="From the tree before: two clusters' numbers and their shared genes, most first.",
+    )
     unstained = ArrayField(models.BigIntegerField(), default=list, help_text="Genes that were set aside.")
     ubiquitous = ArrayField(models.BigIntegerField(), default=list)
     unplaced = ArrayField(models.BigIntegerField(), default=list, help_text="Genes with too few companions.")
@@ -143,6 +147,10 @@ class Cluster(models.Model):
         return (
             f"/clusters/{self.pk}/pattern/{stage_range or self.stage_ranges[0]}"  # `reverse` is slow for 100
         )
+
+    @property
+    def kind(self) -> str:
+        return "cluster" if self.period else "set"
 
     @property
     def stages(self) -> str:

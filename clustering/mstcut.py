@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from clustering.means import Floats, Integers
 
+MOST_K = 200
 LEAST_GAIN = 1e-9  # copies of one point are never parted
 
 

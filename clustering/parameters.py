@@ -6,19 +6,21 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
 
+from clustering.mstcut import MOST_K
 from flyexpress.catalog.moments import Span, parse_span
 from flyexpress.catalog.numbers import parse_number
 from flyexpress.catalog.stages import StageRange, View, parse_view
 from flyexpress.errors import InputError
 from search.options import parse_choice
 
-MOST_K = 200
 MOST_PERIODS = 100  # above the number of fine stages
 LIMITS = {"k": (1, MOST_K), "least_genes": (2, 1000), "least_ranges": (2, len(StageRange)), "gaps": (0, 2)}
 HELP = {
-    "stages": "Ranges, stages or sub-stages, such as 4-6, 10 or 10E. By default, all six ranges.",
+    "name": "To tell the run from others. Optional.",
+    "collections": "By default the public ones. Only those who can see them all will see the run.",
+    "stages": "Ranges, stages or sub-stages, such as: 4-6, 10, 11E. By default, all six ranges.",
     "profile": "What describes a pattern: eigen (the default) or blobs.",
-    "source": "What is clustered: patterns, images, or both (the default), which keeps the genes on which they agree.",
+    "source": "Cluster the patterns, the images, or both (the default) and keep what they agree on.",
     "k": "How many parts each tree is cut into. By default it is proposed for each.",
     "least_genes": "The fewest genes in a cluster or set; 3 by default.",
     "least_ranges": "The fewest consecutive ranges of a set through time; 2 by default.",

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from clustering import mstcut
 from clustering.dendrogram import leaves
 from clustering.means import Floats, Integers
-from clustering.parameters import MOST_K
 from clustering.spaces import drawn_together
 
 UNPLACED = -1
@@ -35,7 +34,7 @@ def partition(points: Floats, *, k: int | None = None, least: int) -> Partition:
 
     There are fewer parts where no further cut would leave `least` genes on each side.
     """
-    cuts = mstcut.greedy_cuts(mstcut.spanning_tree(drawn_together(points)), points, MOST_K - 1, least)
+    cuts = mstcut.greedy_cuts(mstcut.spanning_tree(drawn_together(points)), points, mstcut.MOST_K - 1, least)
     merits = mstcut.merits(cuts, len(points))
     made = cuts[: merits.argmax() if k is None else k - 1]
     return Partition(made, mstcut.parts_after(made, len(points)), merits)

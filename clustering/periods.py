@@ -11,14 +11,15 @@ from clustering import spaces
 from clustering.means import Floats, Grouping, Integers
 from clustering.parameters import Parameters, Profile, Source
 from clustering.partitions import Partition, combine, partition
-from clustering.patterns import Rows, images_within, read_rows, sent, stack_vectors
+from clustering.patterns import images_within, read_rows, sent, stack_vectors
 from flyexpress.catalog.moments import Span
 from flyexpress.imaging.stain import STAIN_VERSION
 from search.bits import unpack_blobs
 from search.blobs import BLOB_VERSION
-from search.eigen import EIGEN_SIZE
+from search.eigen import EIGEN_SIZE, EigenBases
 from search.maps.selections import Selection
 from search.models import MASK_BITS
+from staging.versions import STAGING
 
 LEVELS = 3  # of stain, each with a mask
 MASKS_BYTES = LEVELS * MASK_BITS // 8
@@ -51,13 +52,13 @@ class Period:
         return np.rint(total.reshape(LEVELS, -1).mean(axis=0) * 255 / max(len(places), 1)).astype(np.uint8)
 
 
-def cluster_period(selection: Selection, span: Span, parameters: Parameters, eigen_version: str) -> Period:
+def cluster_period(selection: Selection, span: Span, parameters: Parameters, bases: EigenBases) -> Period:
     images = images_within(selection, span)
     comparable = Q(
         pattern__version=STAIN_VERSION,
-        pattern__eigen_version=eigen_version,
+        pattern__eigen_version=bases.version,
         pattern__eigen_key=span.stage_range.value,
-        profile__eigen_version=eigen_version,
+        profile__eigen_version=bases.version,
         profile__blob_version=BLOB_VERSION,
     )
     blobs = parameters.profile is Profile.BLOBS
@@ -73,7 +74,12 @@ def cluster_period(selection: Selection, span: Span, parameters: Parameters, eig
     else:
         vectors = stack_vectors(rows.columns["patterns"], EIGEN_SIZE)
     profiles = grouping.means(vectors)
-    partitions = _partitions(rows, profiles, parameters)
+    clustered = [] if parameters.source is Source.IMAGES else [spaces.pattern_points(profiles)]
+    if parameters.source is not Source.PATTERNS:
+        of_images = grouping.means(stack_vectors(rows.columns["images"], EIGEN_SIZE))
+        embryos = spaces.average_embryos(bases, list(STAGING.shipped.references), span.stage_range)
+        clustered.append(spaces.image_points(of_images, embryos))
+    partitions = [partition(points, k=parameters.k, least=parameters.least_genes) for points in clustered]
     masks = b"".join(rows.columns["masks"][row][-MASKS_BYTES:] for row in grouping.rows)
     return Period(
         span=span,
@@ -87,13 +93,3 @@ def cluster_period(selection: Selection, span: Span, parameters: Parameters, eig
         partitions=partitions,
         clusters=combine(partitions, parameters.least_genes),
     )
-
-
-def _partitions(rows: Rows, profiles: Floats, parameters: Parameters) -> list[Partition]:
-    clustered = []
-    if parameters.source is not Source.IMAGES:
-        clustered.append(spaces.centred(profiles, spaces.PATTERN_CENTRING))
-    if parameters.source is not Source.PATTERNS:
-        of_images = rows.grouping.means(stack_vectors(rows.columns["images"], EIGEN_SIZE))
-        clustered.append(spaces.centred(of_images, spaces.IMAGE_CENTRING))
-    return [partition(points, k=parameters.k, least=parameters.least_genes) for points in clustered]

@@ -50,11 +50,11 @@ def complete(run: Run, progress: Progress) -> None:
     selection = Selection(
         tuple(run.collections.all()), parameters.view, parameters.genotype, parameters.assay
     )
-    eigen_version, spans = EIGEN.active().version, parameters.spans
+    bases, spans = EIGEN.active(), parameters.spans
     periods = []
     for done, span in enumerate(spans):
         progress(done, len(spans) + 1)
-        periods.append(cluster_period(selection, span, parameters, eigen_version))
+        periods.append(cluster_period(selection, span, parameters, bases))
     progress(len(spans), len(spans) + 1)
     run.notes = list(_notes(periods, parameters))
     if not any(len(period.grouping.genes) for period in periods):
@@ -66,7 +66,7 @@ def complete(run: Run, progress: Progress) -> None:
     run.versions = {
         "method": METHOD_VERSION,
         "stain": STAIN_VERSION,
-        "eigen": eigen_version,
+        "eigen": bases.version,
         "blobs": BLOB_VERSION,
     }
     run.images = len(np.unique(np.concatenate([period.images for period in periods])))
@@ -76,14 +76,14 @@ def complete(run: Run, progress: Progress) -> None:
         if not Run.objects.select_for_update().filter(pk=run.pk, finished=None).exists():
             raise InputError("the run was deleted before it had finished")
         run.save()
-        Tree.objects.bulk_create(_tree(run, period) for period in periods)
+        Tree.objects.bulk_create(map(_tree, repeat(run), periods, [None, *periods]))
         Cluster.objects.bulk_create(one.cluster for one in found)
         members = [(one.cluster.pk, *member) for one in found for member in one.members]
         insert_new(Member, ("cluster", "gene", "likeness", "image"), members)
     progress(len(spans) + 1, len(spans) + 1)
 
 
-def _tree(run: Run, period: Period) -> Tree:
+def _tree(run: Run, period: Period, before: Period | None) -> Tree:
     first, *second = period.partitions
     grouping = period.grouping
     return Tree(
@@ -97,10 +97,18 @@ def _tree(run: Run, period: Period) -> Tree:
         splits=[[cut.part, round(cut.gain, 4)] for cut in first.cuts],
         sizes=np.bincount(first.parts, minlength=1).tolist(),
         merits=first.merits.round(4).tolist(),
+        flows=_flows(before, period) if before else [],
         unstained=grouping.unstained.tolist(),
         ubiquitous=grouping.ubiquitous.tolist(),
         unplaced=grouping.genes[period.clusters == UNPLACED].tolist(),
     )
+
+
+def _flows(before: Period, after: Period) -> list[list[int]]:
+    _, ours, theirs = np.intersect1d(before.grouping.genes, after.grouping.genes, return_indices=True)
+    steps = np.column_stack([before.clusters[ours], after.clusters[theirs]])
+    pairs, counts = np.unique(steps[(steps != UNPLACED).all(axis=1)] + 1, axis=0, return_counts=True)
+    return np.column_stack([pairs, counts])[np.argsort(-counts, kind="stable")].tolist()
 
 
 def _clusters(run: Run, period: Period) -> Iterator[_Found]:
@@ -164,8 +172,8 @@ def _notes(periods: Sequence[Period], parameters: Parameters) -> Iterator[str]:
     for period in periods:
         if period.outdated:
             yield (
-                f"At stage {period.span}, {period.outdated:,} of the images were left out, since their profiles "
-                "come from another model. Repeat the run when they are up to date."
+                f"At stage {period.span}, {period.outdated:,} of the images were left out, since their "
+                "profiles come from another model. Repeat the run when they are up to date."
             )
         reached = min(each.k for each in period.partitions)
         if parameters.k and reached < parameters.k and len(period.grouping.genes):

@@ -10,6 +10,7 @@ from django.http import QueryDict
 
 from clustering.models import Run
 from clustering.parameters import Parameters
+from clustering.results import complete
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Job
 from flyexpress.catalog.reports import Progress, Report, no_progress
@@ -65,8 +66,6 @@ def run_in_background(job: Job, progress: Progress) -> Report:
 
 
 def run_now(run: Run, progress: Progress = no_progress) -> Report:
-    from clustering.results import complete  # admin loads this module, and need not load the science
-
     if not run.finished:
         complete(run, progress)
     counts = Counter(

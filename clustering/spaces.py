@@ -6,13 +6,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from clustering.means import Floats, Integers
-from flyexpress.imaging.frames import FRAME_SIZE
+from flyexpress.catalog.stages import STAGES, StageRange
+from flyexpress.imaging.frames import FRAME_SIZE, Frame
 from search.blobs import BLOB_FIELDS, Blobs
+from search.eigen import EigenBases
 from search.wavelet_profiles import unit_length
 
 # Tuned for term agreement among the genes of folds 0 to 2 of staged.csv.
-PATTERN_CENTRING = 0.6  # the share of the mean profile that is taken out
-IMAGE_CENTRING = 1.0  # the mean image is the embryo itself, which says nothing of a gene
+CENTRING = 0.6  # the share of the mean profile that is taken out
 NEIGHBOURS = 15  # counting the gene itself
 FADING = 3.0  # the last neighbour weighs e to the minus this, against the first
 STEPS = 6
@@ -26,9 +27,24 @@ _BLOB_X, _BLOB_Y = (
 )
 
 
-def centred(profiles: Floats, share: float) -> Floats:
+def pattern_points(profiles: Floats) -> Floats:
     """At unit length, with less of what all genes have in common, so that what differs counts for more."""
-    return unit_length(profiles - share * profiles.sum(axis=0) / max(len(profiles), 1))
+    return unit_length(profiles - CENTRING * profiles.sum(axis=0) / max(len(profiles), 1))
+
+
+def image_points(profiles: Floats, embryos: Floats) -> Floats:
+    """The same for what images show beyond some average embryos, given by their profiles.
+
+    Left in, the embryo's own shape would sort the genes of a range by the stage of their photographs.
+    """
+    axes = np.linalg.qr(embryos.T).Q
+    return pattern_points(unit_length(profiles - profiles @ axes @ axes.T))
+
+
+def average_embryos(bases: EigenBases, references: Sequence[Frame], stage_range: StageRange) -> Floats:
+    """The profiles of a range's average embryos, from those of all stages."""
+    frames = [references[STAGES.index(stage)] for stage in stage_range.stages]
+    return bases.image_profiles(frames, [stage_range.value] * len(frames))
 
 
 def drawn_together(points: Floats) -> Floats:
