@@ -113,7 +113,9 @@ class RegionAdmin(ImportingAdmin):
         if bool(uploads) == given["download"]:
             raise InputError("choose files or the download, and not both")
         species = given["species"] and parse_species(given["species"])
-        options = Options(species, Kind(given["kind"]) if given["kind"] else None, given["length"], given["replace"])
+        options = Options(
+            species, Kind(given["kind"]) if given["kind"] else None, given["length"], given["replace"]
+        )
         return start_sequence_import(uploads, options, user=request.user)
 
 
@@ -132,14 +134,16 @@ class RegionSetAdmin(DeletableAdmin):
 
     @admin.action(description="Find motifs in the selected sets", permissions=["find"])
     def find_motifs(self, request: Any, queryset: QuerySet[RegionSet]) -> HttpResponse | None:
+        from clustering.motifs.finding import set_for
         from clustering.motifs.jobs import start_finding
         from clustering.motifs.sequences.choice import choose
 
         known, started = Motif.objects.known().exists(), []
         for chosen in queryset:
             try:
-                choice = choose(set_name=chosen.name, viewer=request.user)
-                started.append(start_finding(choice, user=request.user, known=known))
+                place = set_for(choose(set_name=chosen.name, viewer=request.user), user=request.user)
+                start_finding(place, user=request.user, known=known)
+                started.append(place)
             except InputError as error:
                 self.refuse(request, InputError(f"in {chosen}, {error}"))
         if started and len(started) == len(queryset):

@@ -41,7 +41,9 @@ def closeness(ranges: Iterable[Vectors], own: Collection[int], others: Collectio
     return {gene: sum(values) / len(values) for gene, values in sorted(found.items())}
 
 
-def permutation_test(values: Mapping[int, float], retrieved: Sequence[int], *, seed: int = 0) -> Outcome | None:
+def permutation_test(
+    values: Mapping[int, float], retrieved: Sequence[int], *, seed: int = 0
+) -> Outcome | None:
     """One-sided, and never 0: the observed group counts as one of the draws. None with too few genes."""
     if min(len(retrieved), len(values) - len(retrieved)) < FEWEST:
         return None

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Collection
 
-from clustering.motifs.models import Motif
+from django.db.models import CharField, Func, Q, QuerySet, Value
+from django.db.models.functions import Lower
+
+from clustering.motifs.models import Motif, Resemblance
 from flyexpress.catalog.resolver import resolve
 from flyexpress.catalog.spelling import is_identifier
 
@@ -27,6 +30,19 @@ def factor_names(motifs: Collection[Motif]) -> dict[int, str]:
         pk: "::".join(names.get(part, stems[pk] if is_identifier(part) else part) for part in parts)
         for pk, parts in written.items()
     }
+
+
+def with_factor(motifs: QuerySet[Motif], text: str) -> QuerySet[Motif]:
+    """The motifs with the text in their names or of the gene that it names, and those that resemble them."""
+    spellings = {text.casefold()}
+    today = RENAMED.get(text, text).casefold()
+    spellings |= {old.casefold() for old, new in RENAMED.items() if new.casefold() == today}
+    if (gene := resolve([text])[0].gene) and gene.fbgn:
+        spellings |= set(gene.names.values_list("key", flat=True))
+    stem = Lower(Func("factor", Value("_"), Value(1), function="split_part", output_field=CharField()))
+    found = Motif.objects.alias(stem=stem).filter(Q(name__icontains=text) | Q(stem__in=spellings))
+    near = Resemblance.objects.filter(known__in=found, significant=True)
+    return motifs.filter(Q(pk__in=found) | Q(pk__in=near.values("motif")))
 
 
 def _written(motif: Motif) -> list[str]:

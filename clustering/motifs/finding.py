@@ -109,7 +109,9 @@ def name_motifs(motif_set: MotifSet, progress: Progress = no_progress) -> int:
             Resemblance(
                 motif=motif,
                 known=known[match.index],
-                **{name: getattr(match, name) for name in ("similarity", "e_value", "significant", "reverse")},
+                **{
+                    name: getattr(match, name) for name in ("similarity", "e_value", "significant", "reverse")
+                },
             )
             for match in nearest_known(matrix, library)
         ]

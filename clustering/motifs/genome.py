@@ -1,4 +1,4 @@
-"""The genome scan: a motif's sites in every upstream region of D. melanogaster, and the genes ranked by them."""
+"""The genome scan: a motif's sites in every upstream region, and the genes ranked by them."""
 
 import io
 from collections.abc import Sequence
@@ -52,7 +52,9 @@ def scan_genome(
         genome = models.Sequence.objects.of_genome().filter(pk__lte=state["last_sequence"]).order_by("pk")
         keys, genes, texts = zip(*genome.values_list("pk", "region__label__gene", "bases"), strict=True)
         ids, dna, matrices = np.array(keys), Dna(texts), matrices_of(due)
-        owners = np.unique([gene or -key for key, gene in zip(keys, genes, strict=True)], return_inverse=True)[1]
+        owners = np.unique(
+            [gene or -key for key, gene in zip(keys, genes, strict=True)], return_inverse=True
+        )[1]
         for motif, matrix, hits in zip(due, matrices, scan(matrices, dna, p_value=p_value), strict=True):
             ranked = rank_by_abundance(matrix, hits, dna, owners)
             with_sites, first = np.unique(owners[hits.sequence], return_index=True)

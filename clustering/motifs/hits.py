@@ -1,4 +1,4 @@
-"""A motif's hits as rows, from its file or from its genome scan, and as BED and CSV."""
+"""Motifs in MEME's format, and their hits, from a file or from the genome scan, as rows, BED and CSV."""
 
 import math
 from collections.abc import Iterable, Iterator
@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from clustering.motifs.genome import hits_of, ranking_of
+from clustering.motifs.matrices import write_meme
 from clustering.motifs.models import Motif, Region, Scan, Sequence
 from clustering.motifs.sequences.strands import reverse_complement
 from flyexpress.catalog.bulk import any_of
@@ -67,6 +68,12 @@ def ranked_genes(scan: Scan, start: int = 0, stop: int | None = None) -> list[Ra
     return [Ranked(rank, found[pk], *values) for rank, (pk, *values) in rows if pk in found]
 
 
+def meme_text(motifs: Iterable[Motif]) -> str:
+    if not (matrices := [motif.matrix for motif in motifs if motif.matrix]):
+        raise InputError("there is no matrix to export: the file gave only sites")
+    return write_meme(matrices)
+
+
 def hits_for(motif: Motif, source: Source | None = None) -> Iterator[Hit]:
     """By default the scan's if there is one, and otherwise the file's."""
     scan = Scan.objects.filter(motif=motif).first()
@@ -81,7 +88,10 @@ def hit_lines(hits: Iterable[Hit], layout: Layout) -> Iterator[str]:
     if layout is Layout.CSV:
         # A strand's sign would be taken for a formula, and so be written with an apostrophe.
         words = {"+": "plus", "-": "minus", None: None}
-        rows = (hit._replace(strand=words[hit.strand] or "", genome_strand=words[hit.genome_strand]) for hit in hits)
+        rows = (
+            hit._replace(strand=words[hit.strand] or "", genome_strand=words[hit.genome_strand])
+            for hit in hits
+        )
         return csv_lines(Hit._fields, rows)
     if layout is Layout.BED:
         return (_bed(hit, hit.sequence, hit.start, hit.end, hit.strand) for hit in hits if hit.end)

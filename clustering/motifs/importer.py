@@ -35,6 +35,7 @@ SITE_FIELDS = [
 @dataclass(frozen=True)
 class Imported:
     set: MotifSet
+    kept: bool  # false in a dry run
     file: str
     added: bool  # false where the same file was there already
     motifs: int
@@ -43,7 +44,11 @@ class Imported:
     notes: list[str]
 
     def summary(self) -> dict[str, Any]:
-        stored = {"format": self.set.format, "set": self.set.pk, "kind": self.set.origin}
+        stored = {
+            "format": self.set.format,
+            "set": self.set.pk if self.kept else None,
+            "kind": self.set.origin,
+        }
         counts = {"motifs": self.motifs, "hits": self.hits, "unmatched": self.unmatched}
         return {"file": self.file, **stored, **counts, "added": self.added, "notes": self.notes}
 
@@ -90,7 +95,9 @@ def import_motifs(
         stored.origin = stored.origin if known is None else origin
         stored.notes = read.notes + places.notes()
         stored.save(update_fields=["origin", "notes"])
-    return Imported(stored, name, added, read.motif_count, len(rows), places.unmatched, stored.notes)
+    return Imported(
+        stored, not dry_run, name, added, read.motif_count, len(rows), places.unmatched, stored.notes
+    )
 
 
 def matrix_fields(motif: matrices.Motif) -> dict[str, Any]:
@@ -123,7 +130,9 @@ def _motifs(read: formats.MotifFile, stored: MotifSet) -> list[Motif]:
         near |= Q(set__cluster=stored.cluster)
     namesakes = Motif.objects.with_matrix().filter(near, name__in=[one.name for one in read.mentions])
     latest = {motif.name: motif.matrix for motif in namesakes.order_by("pk")}
-    motifs = [Motif(set=stored, name=one.name, factor=one.factor, **matrix_fields(one)) for one in read.motifs]
+    motifs = [
+        Motif(set=stored, name=one.name, factor=one.factor, **matrix_fields(one)) for one in read.motifs
+    ]
     for mention in read.mentions:
         matrix = latest.get(mention.name)
         fits = matrix and not mention.name.isdecimal() and mention.width in (None, matrix.width)

@@ -14,7 +14,6 @@ from clustering.motifs import checks, finding, genome
 from clustering.motifs.importer import Imported, import_motifs
 from clustering.motifs.models import Motif, MotifSet
 from clustering.motifs.scanning import P_VALUE
-from clustering.motifs.sequences.choice import Choice
 from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.importer import Options, import_sequences
 from clustering.motifs.sequences.public import fetch_genome
@@ -48,13 +47,11 @@ def import_sequence_files(job: Job, progress: Progress) -> Report:
             default_storage.delete(stored)
 
 
-def start_finding(choice: Choice, *, user: User, new: bool = True, known: bool = False) -> MotifSet:
+def start_finding(motif_set: MotifSet, *, user: User, new: bool = True, known: bool = False) -> Job:
     """Look for `new` motifs, test the `known` ones, or both."""
     if known and not Motif.objects.known().exists():
         raise InputError(finding.NO_LIBRARY)
-    motif_set = finding.set_for(choice, user=user)
-    _start("find motifs", motif_set, user, new=new, known=known)
-    return motif_set
+    return _start("find motifs", motif_set, user, new=new, known=known)
 
 
 def find_motifs(job: Job, progress: Progress) -> Report:
@@ -69,7 +66,7 @@ def find_motifs(job: Job, progress: Progress) -> Report:
 def import_upload(upload: UploadedFile, *, user: User, **options: Any) -> Imported:
     """The file is stored or refused at once. Only the search for the nearest known motifs takes time."""
     imported = import_motifs(upload.read(MOST_BYTES + 1), str(upload.name), user=user, **options)
-    if imported.added and Motif.objects.known().exists():
+    if imported.kept and imported.added and Motif.objects.known().exists():
         _start("name motifs", imported.set, user)
     return imported
 

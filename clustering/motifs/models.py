@@ -341,9 +341,7 @@ class PatternCheck(models.Model):
 
     class Meta:
         ordering = ["set", "measure"]
-        constraints = [
-            models.UniqueConstraint(name="one_check_of_a_kind", fields=["scan", "set", "measure"])
-        ]
+        constraints = [models.UniqueConstraint(name="one_check_of_a_kind", fields=["scan", "set", "measure"])]
 
     def __str__(self) -> str:
         return f"Check of {self.measure} in {self.set}"

@@ -7,221 +7,533 @@ from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
-
     initial = True
 
     dependencies = [
-        ('catalog', '0003_confocal_embryos'),
-        ('clustering', '0002_parts_and_unplaced_genes'),
+        ("catalog", "0003_confocal_embryos"),
+        ("clustering", "0002_parts_and_unplaced_genes"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 
     operations = [
         migrations.CreateModel(
-            name='Motif',
+            name="Motif",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=300)),
-                ('factor', models.CharField(blank=True, help_text='As its file wrote it.', max_length=300)),
-                ('probabilities', django.contrib.postgres.fields.ArrayField(base_field=models.FloatField(), blank=True, default=list, help_text='A, C, G and T at each position in turn. Empty where a file gave only sites.', size=None)),
-                ('site_count', models.PositiveBigIntegerField(blank=True, help_text='Behind the matrix.', null=True)),
-                ('e_value', models.FloatField(blank=True, null=True, verbose_name='E-value')),
-                ('p_value', models.FloatField(blank=True, help_text='Corrected for every word tried.', null=True)),
-                ('genes', models.PositiveIntegerField(blank=True, help_text='In the set, with the word.', null=True)),
-                ('expected', models.FloatField(blank=True, null=True)),
-                ('species', models.PositiveSmallIntegerField(blank=True, help_text='A gene counts if it has the word in this many.', null=True)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=300)),
+                ("factor", models.CharField(blank=True, help_text="As its file wrote it.", max_length=300)),
+                (
+                    "probabilities",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.FloatField(),
+                        blank=True,
+                        default=list,
+                        help_text="A, C, G and T at each position in turn. Empty where a file gave only sites.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "site_count",
+                    models.PositiveBigIntegerField(blank=True, help_text="Behind the matrix.", null=True),
+                ),
+                ("e_value", models.FloatField(blank=True, null=True, verbose_name="E-value")),
+                (
+                    "p_value",
+                    models.FloatField(blank=True, help_text="Corrected for every word tried.", null=True),
+                ),
+                (
+                    "genes",
+                    models.PositiveIntegerField(
+                        blank=True, help_text="In the set, with the word.", null=True
+                    ),
+                ),
+                ("expected", models.FloatField(blank=True, null=True)),
+                (
+                    "species",
+                    models.PositiveSmallIntegerField(
+                        blank=True, help_text="A gene counts if it has the word in this many.", null=True
+                    ),
+                ),
             ],
             options={
-                'ordering': ['p_value', 'pk'],
+                "ordering": ["p_value", "pk"],
             },
         ),
         migrations.CreateModel(
-            name='Scan',
+            name="Scan",
             fields=[
-                ('motif', models.OneToOneField(on_delete=django.db.models.deletion.CASCADE, primary_key=True, related_name='scan', serialize=False, to='motifs.motif')),
-                ('p_value', models.FloatField(help_text='The threshold for a site.')),
-                ('regions', models.PositiveIntegerField(help_text='How many were scanned.')),
-                ('last_sequence', models.BigIntegerField(help_text='With the count, it tells whether they have changed.')),
-                ('hits', models.PositiveIntegerField()),
-                ('genes', models.PositiveIntegerField(help_text='With a hit.')),
-                ('packed_hits', models.BinaryField()),
-                ('packed_ranking', models.BinaryField()),
-                ('created', models.DateTimeField(auto_now=True)),
+                (
+                    "motif",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="scan",
+                        serialize=False,
+                        to="motifs.motif",
+                    ),
+                ),
+                ("p_value", models.FloatField(help_text="The threshold for a site.")),
+                ("regions", models.PositiveIntegerField(help_text="How many were scanned.")),
+                (
+                    "last_sequence",
+                    models.BigIntegerField(help_text="With the count, it tells whether they have changed."),
+                ),
+                ("hits", models.PositiveIntegerField()),
+                ("genes", models.PositiveIntegerField(help_text="With a hit.")),
+                ("packed_hits", models.BinaryField()),
+                ("packed_ranking", models.BinaryField()),
+                ("created", models.DateTimeField(auto_now=True)),
             ],
         ),
         migrations.CreateModel(
-            name='MotifSet',
+            name="MotifSet",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=255)),
-                ('origin', models.CharField(choices=[('discovery', 'found here'), ('file', 'imported'), ('library', 'known motifs')], max_length=9)),
-                ('digest', models.CharField(help_text="Of the file's content, or of the regions' ids.", max_length=64)),
-                ('format', models.CharField(blank=True, help_text="The file's.")),
-                ('background', models.CharField(blank=True, help_text='What discovery compared with, once it has run.')),
-                ('words_tried', models.PositiveIntegerField(default=0)),
-                ('known_tried', models.PositiveIntegerField(default=0, help_text='In the last test of enrichment.')),
-                ('notes', django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), blank=True, default=list, size=None)),
-                ('created', models.DateTimeField(auto_now_add=True)),
-                ('cluster', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.CASCADE, related_name='motif_sets', to='clustering.cluster')),
-                ('job', models.ForeignKey(blank=True, help_text='The latest.', null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='catalog.job')),
-                ('user', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='+', to=settings.AUTH_USER_MODEL)),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=255)),
+                (
+                    "origin",
+                    models.CharField(
+                        choices=[
+                            ("discovery", "found here"),
+                            ("file", "imported"),
+                            ("library", "known motifs"),
+                        ],
+                        max_length=9,
+                    ),
+                ),
+                (
+                    "digest",
+                    models.CharField(
+                        help_text="Of the file's content, or of the regions' ids.", max_length=64
+                    ),
+                ),
+                ("format", models.CharField(blank=True, help_text="The file's.")),
+                (
+                    "background",
+                    models.CharField(blank=True, help_text="What discovery compared with, once it has run."),
+                ),
+                ("words_tried", models.PositiveIntegerField(default=0)),
+                (
+                    "known_tried",
+                    models.PositiveIntegerField(default=0, help_text="In the last test of enrichment."),
+                ),
+                (
+                    "notes",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.TextField(), blank=True, default=list, size=None
+                    ),
+                ),
+                ("created", models.DateTimeField(auto_now_add=True)),
+                (
+                    "cluster",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="motif_sets",
+                        to="clustering.cluster",
+                    ),
+                ),
+                (
+                    "job",
+                    models.ForeignKey(
+                        blank=True,
+                        help_text="The latest.",
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="catalog.job",
+                    ),
+                ),
+                (
+                    "user",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to=settings.AUTH_USER_MODEL,
+                    ),
+                ),
             ],
             options={
-                'ordering': ['-pk'],
+                "ordering": ["-pk"],
             },
         ),
         migrations.AddField(
-            model_name='motif',
-            name='set',
-            field=models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='motifs', to='motifs.motifset'),
+            model_name="motif",
+            name="set",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="motifs",
+                to="motifs.motifset",
+            ),
         ),
         migrations.CreateModel(
-            name='Enrichment',
+            name="Enrichment",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('genes', models.PositiveIntegerField()),
-                ('expected', models.FloatField()),
-                ('species', models.PositiveSmallIntegerField(help_text='A gene counts if it has a site in this many.')),
-                ('p_value', models.FloatField()),
-                ('corrected', models.FloatField(help_text='The p-value, allowing for all the motifs tried.')),
-                ('known', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='motifs.motif')),
-                ('set', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='enrichments', to='motifs.motifset')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("genes", models.PositiveIntegerField()),
+                ("expected", models.FloatField()),
+                (
+                    "species",
+                    models.PositiveSmallIntegerField(
+                        help_text="A gene counts if it has a site in this many."
+                    ),
+                ),
+                ("p_value", models.FloatField()),
+                ("corrected", models.FloatField(help_text="The p-value, allowing for all the motifs tried.")),
+                (
+                    "known",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="motifs.motif"
+                    ),
+                ),
+                (
+                    "set",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="enrichments",
+                        to="motifs.motifset",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['pk'],
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
-            name='Region',
+            name="Region",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200)),
-                ('kind', models.CharField(choices=[('upstream', 'upstream region'), ('enhancer', 'enhancer')], max_length=8)),
-                ('label', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.PROTECT, related_name='regions', to='catalog.genelabel')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("upstream", "upstream region"), ("enhancer", "enhancer")], max_length=8
+                    ),
+                ),
+                (
+                    "label",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="regions",
+                        to="catalog.genelabel",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['pk'],
+                "ordering": ["pk"],
             },
         ),
         migrations.AddField(
-            model_name='motifset',
-            name='regions',
-            field=models.ManyToManyField(blank=True, related_name='+', to='motifs.region'),
+            model_name="motifset",
+            name="regions",
+            field=models.ManyToManyField(blank=True, related_name="+", to="motifs.region"),
         ),
         migrations.CreateModel(
-            name='RegionSet',
+            name="RegionSet",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('name', models.CharField(max_length=200, unique=True)),
-                ('regions', models.ManyToManyField(related_name='sets', to='motifs.region')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=200, unique=True)),
+                ("regions", models.ManyToManyField(related_name="sets", to="motifs.region")),
             ],
             options={
-                'ordering': ['name'],
+                "ordering": ["name"],
             },
         ),
         migrations.CreateModel(
-            name='Resemblance',
+            name="Resemblance",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('similarity', models.FloatField()),
-                ('e_value', models.FloatField(verbose_name='E-value')),
-                ('significant', models.BooleanField()),
-                ('reverse', models.BooleanField(help_text="It is the known motif's other strand that matches.")),
-                ('known', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='+', to='motifs.motif')),
-                ('motif', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='resemblances', to='motifs.motif')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("similarity", models.FloatField()),
+                ("e_value", models.FloatField(verbose_name="E-value")),
+                ("significant", models.BooleanField()),
+                (
+                    "reverse",
+                    models.BooleanField(help_text="It is the known motif's other strand that matches."),
+                ),
+                (
+                    "known",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="motifs.motif"
+                    ),
+                ),
+                (
+                    "motif",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="resemblances",
+                        to="motifs.motif",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['pk'],
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
-            name='Sequence',
+            name="Sequence",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('species', models.CharField(max_length=4)),
-                ('bases', models.TextField(help_text="In capitals, with an alignment's gaps.")),
-                ('length', models.PositiveIntegerField(help_text='Without gaps, like every position of a site.')),
-                ('assembly', models.CharField(blank=True, max_length=20)),
-                ('contig', models.CharField(blank=True, max_length=100)),
-                ('start', models.PositiveIntegerField(blank=True, help_text='In the contig, from 0.', null=True)),
-                ('strand', models.CharField(blank=True, max_length=1)),
-                ('region', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='sequences', to='motifs.region')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("species", models.CharField(max_length=4)),
+                ("bases", models.TextField(help_text="In capitals, with an alignment's gaps.")),
+                (
+                    "length",
+                    models.PositiveIntegerField(help_text="Without gaps, like every position of a site."),
+                ),
+                ("assembly", models.CharField(blank=True, max_length=20)),
+                ("contig", models.CharField(blank=True, max_length=100)),
+                (
+                    "start",
+                    models.PositiveIntegerField(blank=True, help_text="In the contig, from 0.", null=True),
+                ),
+                ("strand", models.CharField(blank=True, max_length=1)),
+                (
+                    "region",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="sequences",
+                        to="motifs.region",
+                    ),
+                ),
             ],
         ),
         migrations.CreateModel(
-            name='Site',
+            name="Site",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('sequence_name', models.CharField(help_text='As the file wrote it.')),
-                ('start', models.PositiveBigIntegerField(blank=True, null=True)),
-                ('end', models.PositiveBigIntegerField(blank=True, null=True)),
-                ('strand', models.CharField(max_length=1)),
-                ('score', models.FloatField(blank=True, null=True)),
-                ('p_value', models.FloatField(blank=True, null=True)),
-                ('q_value', models.FloatField(blank=True, null=True)),
-                ('text', models.CharField(blank=True)),
-                ('gene', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='catalog.gene')),
-                ('motif', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='sites', to='motifs.motif')),
-                ('sequence', models.ForeignKey(blank=True, null=True, on_delete=django.db.models.deletion.SET_NULL, related_name='+', to='motifs.sequence')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("sequence_name", models.CharField(help_text="As the file wrote it.")),
+                ("start", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("end", models.PositiveBigIntegerField(blank=True, null=True)),
+                ("strand", models.CharField(max_length=1)),
+                ("score", models.FloatField(blank=True, null=True)),
+                ("p_value", models.FloatField(blank=True, null=True)),
+                ("q_value", models.FloatField(blank=True, null=True)),
+                ("text", models.CharField(blank=True)),
+                (
+                    "gene",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="catalog.gene",
+                    ),
+                ),
+                (
+                    "motif",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="sites", to="motifs.motif"
+                    ),
+                ),
+                (
+                    "sequence",
+                    models.ForeignKey(
+                        blank=True,
+                        null=True,
+                        on_delete=django.db.models.deletion.SET_NULL,
+                        related_name="+",
+                        to="motifs.sequence",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['pk'],
+                "ordering": ["pk"],
             },
         ),
         migrations.CreateModel(
-            name='PatternCheck',
+            name="PatternCheck",
             fields=[
-                ('id', models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name='ID')),
-                ('measure', models.CharField(choices=[('patterns', 'Patterns'), ('terms', 'Terms')], max_length=8)),
-                ('stage_ranges', django.contrib.postgres.fields.ArrayField(base_field=models.CharField(max_length=5), default=list, size=None)),
-                ('own', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), default=list, help_text="The set's genes that had data.", size=None)),
-                ('candidates', models.PositiveIntegerField(help_text='The other genes with data and an upstream region.')),
-                ('retrieved', django.contrib.postgres.fields.ArrayField(base_field=models.BigIntegerField(), default=list, help_text="Genes, in the scan's order.", size=None)),
-                ('ranks', django.contrib.postgres.fields.ArrayField(base_field=models.PositiveIntegerField(), default=list, help_text='Theirs in the whole scan.', size=None)),
-                ('closeness', django.contrib.postgres.fields.ArrayField(base_field=models.FloatField(), default=list, help_text="Theirs to the set's genes.", size=None)),
-                ('observed', models.FloatField(help_text="The retrieved genes' mean closeness.", null=True)),
-                ('expected', models.FloatField(help_text='That of random genes.', null=True)),
-                ('p_value', models.FloatField(help_text='Empty where there was too little to compare.', null=True)),
-                ('histogram', models.JSONField(default=dict, help_text='Of the random draws: `edges` and `counts`.')),
-                ('images', models.JSONField(default=dict, help_text="By gene and range, the most typical one's id.")),
-                ('collections', models.ManyToManyField(help_text='Only those who see them all see the check.', related_name='+', to='catalog.collection')),
-                ('set', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, related_name='checks', to='motifs.motifset')),
-                ('scan', models.ForeignKey(db_index=False, on_delete=django.db.models.deletion.CASCADE, related_name='checks', to='motifs.scan')),
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "measure",
+                    models.CharField(choices=[("patterns", "Patterns"), ("terms", "Terms")], max_length=8),
+                ),
+                (
+                    "stage_ranges",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.CharField(max_length=5), default=list, size=None
+                    ),
+                ),
+                (
+                    "own",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(),
+                        default=list,
+                        help_text="The set's genes that had data.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "candidates",
+                    models.PositiveIntegerField(
+                        help_text="The other genes with data and an upstream region."
+                    ),
+                ),
+                (
+                    "retrieved",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.BigIntegerField(),
+                        default=list,
+                        help_text="Genes, in the scan's order.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "ranks",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.PositiveIntegerField(),
+                        default=list,
+                        help_text="Theirs in the whole scan.",
+                        size=None,
+                    ),
+                ),
+                (
+                    "closeness",
+                    django.contrib.postgres.fields.ArrayField(
+                        base_field=models.FloatField(),
+                        default=list,
+                        help_text="Theirs to the set's genes.",
+                        size=None,
+                    ),
+                ),
+                ("observed", models.FloatField(help_text="The retrieved genes' mean closeness.", null=True)),
+                ("expected", models.FloatField(help_text="That of random genes.", null=True)),
+                (
+                    "p_value",
+                    models.FloatField(help_text="Empty where there was too little to compare.", null=True),
+                ),
+                (
+                    "histogram",
+                    models.JSONField(default=dict, help_text="Of the random draws: `edges` and `counts`."),
+                ),
+                (
+                    "images",
+                    models.JSONField(default=dict, help_text="By gene and range, the most typical one's id."),
+                ),
+                (
+                    "collections",
+                    models.ManyToManyField(
+                        help_text="Only those who see them all see the check.",
+                        related_name="+",
+                        to="catalog.collection",
+                    ),
+                ),
+                (
+                    "set",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="checks",
+                        to="motifs.motifset",
+                    ),
+                ),
+                (
+                    "scan",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="checks",
+                        to="motifs.scan",
+                    ),
+                ),
             ],
             options={
-                'ordering': ['set', 'measure'],
+                "ordering": ["set", "measure"],
             },
         ),
         migrations.AddConstraint(
-            model_name='motif',
-            constraint=models.UniqueConstraint(fields=('set', 'name'), name='one_motif_for_a_name'),
+            model_name="motif",
+            constraint=models.UniqueConstraint(fields=("set", "name"), name="one_motif_for_a_name"),
         ),
         migrations.AddConstraint(
-            model_name='region',
-            constraint=models.UniqueConstraint(fields=('name', 'kind'), name='one_region_for_a_name'),
+            model_name="region",
+            constraint=models.UniqueConstraint(fields=("name", "kind"), name="one_region_for_a_name"),
         ),
         migrations.AddConstraint(
-            model_name='motifset',
-            constraint=models.UniqueConstraint(fields=('cluster', 'digest'), name='a_cluster_has_a_motif_set_once', nulls_distinct=False),
+            model_name="motifset",
+            constraint=models.UniqueConstraint(
+                fields=("cluster", "digest"), name="a_cluster_has_a_motif_set_once", nulls_distinct=False
+            ),
         ),
         migrations.AddConstraint(
-            model_name='motifset',
-            constraint=models.CheckConstraint(condition=models.Q(models.Q(('origin', 'library'), _negated=True), ('cluster', None), _connector='OR'), name='a_library_has_no_cluster'),
+            model_name="motifset",
+            constraint=models.CheckConstraint(
+                condition=models.Q(
+                    models.Q(("origin", "library"), _negated=True), ("cluster", None), _connector="OR"
+                ),
+                name="a_library_has_no_cluster",
+            ),
         ),
         migrations.AddConstraint(
-            model_name='sequence',
-            constraint=models.UniqueConstraint(fields=('region', 'species'), name='one_sequence_for_a_species'),
+            model_name="sequence",
+            constraint=models.UniqueConstraint(
+                fields=("region", "species"), name="one_sequence_for_a_species"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='sequence',
-            constraint=models.CheckConstraint(condition=models.Q(('length__gt', 0)), name='sequence_has_bases'),
+            model_name="sequence",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("length__gt", 0)), name="sequence_has_bases"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='site',
-            constraint=models.CheckConstraint(condition=models.Q(('end__gt', models.F('start'))), name='site_ends_after_its_start'),
+            model_name="site",
+            constraint=models.CheckConstraint(
+                condition=models.Q(("end__gt", models.F("start"))), name="site_ends_after_its_start"
+            ),
         ),
         migrations.AddConstraint(
-            model_name='patterncheck',
-            constraint=models.UniqueConstraint(fields=('scan', 'set', 'measure'), name='one_check_of_a_kind'),
+            model_name="patterncheck",
+            constraint=models.UniqueConstraint(fields=("scan", "set", "measure"), name="one_check_of_a_kind"),
         ),
     ]

@@ -49,7 +49,9 @@ class Export:
     def missing(self) -> dict[str, list[Region]]:
         """By species, the regions that have no sequence in it."""
         regions = self.choice.regions
-        lacking = {code: [one for one in regions if (one.pk, code) not in self.lengths] for code in self.species}
+        lacking = {
+            code: [one for one in regions if (one.pk, code) not in self.lengths] for code in self.species
+        }
         return {code: absent for code, absent in lacking.items() if absent}
 
     def remarks(self) -> list[str]:
@@ -75,7 +77,7 @@ class Export:
         pieces = self._for_phylocon() if tool is Tool.PHYLOCON else self._fasta(gaps=tool is Tool.ALIGNED)
         return "".join(pieces).encode()
 
-    def _groups(self) -> Iterator[tuple[Region, list[Sequence]]]:
+    def groups(self) -> Iterator[tuple[Region, list[Sequence]]]:
         found = defaultdict(list)
         for sequence in sequences_of(self.choice.regions).filter(species__in=self.species):
             found[sequence.region_id].append(sequence)
@@ -84,7 +86,7 @@ class Export:
                 yield region, sorted(found[region.pk], key=lambda one: self.species.index(one.species))
 
     def _fasta(self, *, gaps: bool) -> Iterator[str]:
-        for region, sequences in self._groups():
+        for region, sequences in self.groups():
             said = {"gene": region.gene and region.gene.symbol, "region": region.name, "kind": region.kind}
             about = " ".join(f"{key}={quote(value, safe='()/:+')}" for key, value in said.items() if value)
             for one in sequences:
@@ -92,7 +94,7 @@ class Export:
 
     def _for_phylocon(self) -> Iterator[str]:
         """The format of the program Consensus, with two backslashes after each group of orthologs."""
-        for region, sequences in self._groups():
+        for region, sequences in self.groups():
             for one, bases in zip(sequences, on_one_strand(sequences), strict=True):
                 yield f"{region.handle}_{one.species}\n\\\n{_lines(bases)}\\\n"
             yield "\\\\\n"
@@ -101,7 +103,7 @@ class Export:
         """A file for each region. PhyME aligns every ortholog to the first, so that one must be there."""
         packed, remarks = io.BytesIO(), self.remarks()
         with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED) as archive:
-            for region, sequences in self._groups():
+            for region, sequences in self.groups():
                 if sequences[0].species != self.species[0]:
                     remarks.append(f"{region.title} is left out, having no sequence in the first species.")
                     continue

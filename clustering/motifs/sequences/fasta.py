@@ -8,7 +8,7 @@ from enum import StrEnum
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from clustering.motifs.sequences.species import REFERENCE, parse_species, recognize_species
+from clustering.motifs.sequences.species import REFERENCE, UNNAMED, parse_species, recognize_species
 from flyexpress.catalog.spelling import check_name, is_identifier
 from flyexpress.errors import InputError
 
@@ -19,7 +19,7 @@ SUFFIXES = (".fa", ".fna", ".mfa", ".afa")  # ".fa" begins ".fas" and ".fasta" t
 _LETTERS = b"ACGTRYKMSWBDHVN-"
 _PLAIN = bytes.maketrans(_LETTERS.lower() + b"uU.xX", _LETTERS + b"TT-NN")
 _ATTRIBUTE = re.compile(r"(?<!\S)(\w+)=([^\s;]+)")
-_REDFLY = re.compile(r"(?P<name>.+):(?P<species>[^:]+):[^:]+:\d+-\d+")
+_REDFLY = re.compile(r"(?P<name>.+):(?P<species>\w*):[^:]+:\d+-\d+")
 _TSS = re.compile(r"(?:(\w{1,20}):)?([\w.]{1,100}):(\d{1,9}):([+-])")
 _NO_GENE = re.compile(r"^Unspecified_|^[NX][MR]_\d|[_:]\d{4,}[_-]\d{4,}$")  # the last is a place in a genome
 
@@ -97,8 +97,10 @@ def species_in_file_name(name: str) -> str:
 
 def split_species(word: str) -> tuple[str, str | None]:
     """The name and the species in `eve_Dyak`, `Dyak|eve` or REDfly's `name:species:contig:span`."""
-    if (redfly := _REDFLY.fullmatch(word)) and (species := recognize_species(redfly["species"])):
-        return redfly["name"], species
+    if redfly := _REDFLY.fullmatch(word):
+        written = redfly["species"]
+        if species := recognize_species(written) if written else UNNAMED:
+            return redfly["name"], species
     for pattern in (r"(?P<name>.+)[_|:.](?P<species>\w+)", r"(?P<species>\w+?)[_|:\\](?P<name>.+)"):
         if (parts := re.fullmatch(pattern, word)) and (species := recognize_species(parts["species"])):
             return parts["name"], species

@@ -18,7 +18,9 @@ SUFFIXES = (".gff", ".gtf")
 
 _GENES = (b"gene", b"ncRNA_gene", b"protein_coding_gene")
 _PARTS = (b"transcript", b"mRNA", b"exon")  # all that some GTF files have
-_FEATURE = re.compile(rb"^[^#\t\r\n][^\t\r\n]*(\t[^\t\r\n]*){2}(\t\d+){2}\t[^\t\r\n]*\t[-+.?]\t", re.MULTILINE)
+_FEATURE = re.compile(
+    rb"^[^#\t\r\n][^\t\r\n]*(\t[^\t\r\n]*){2}(\t\d+){2}\t[^\t\r\n]*\t[-+.?]\t", re.MULTILINE
+)
 _ATTRIBUTE = re.compile(r'(?:^|;)\s*(\w+)(?:=| +)"?([^;"]*)')
 
 
@@ -107,4 +109,6 @@ def cut_upstream(
             Place("", contig, start, locus.strand),
         )
     if left := list(dict.fromkeys(locus.name for locus in loci if locus.name not in done)):
-        report.note(name, f"{len(left):,} genes, such as {left[0]}, have no strand or no contig in the genome")
+        report.note(
+            name, f"{len(left):,} genes, such as {left[0]}, have no strand or no contig in the genome"
+        )

@@ -63,7 +63,9 @@ def import_sequences(
         batches = []
         for name, data in sorted_files["fasta"]:
             try:
-                batches.append((name, fasta.read_regions(data, name, species=options.species, kind=options.kind)))
+                batches.append(
+                    (name, fasta.read_regions(data, name, species=options.species, kind=options.kind))
+                )
             except InputError as error:
                 _refuse(error, report)
     with sole_writer(dry_run=dry_run):
@@ -143,8 +145,12 @@ def _store(name: str, records: list[Record], options: Options, report: Report) -
         report.note(name, f"left out, having no bases: {some_of(empty)}")
     records = [record for record in records if record.bases.strip("-N")]
     longest = {one.name: SUSPECT * len(one.bases) for one in records if one.species == REFERENCE}
-    if long := [f"{one.name} in {one.species}" for one in records if len(one.bases) > longest.get(one.name, inf)]:
-        report.note(name, f"over {SUSPECT} times as long as in {REFERENCE}, so perhaps misplaced: {some_of(long)}")
+    if long := [
+        f"{one.name} in {one.species}" for one in records if len(one.bases) > longest.get(one.name, inf)
+    ]:
+        report.note(
+            name, f"over {SUSPECT} times as long as in {REFERENCE}, so perhaps misplaced: {some_of(long)}"
+        )
     regions = _regions_for(name, records, report)
     stored = {
         (region, species): (pk, bases)
@@ -260,4 +266,6 @@ def _store_sets(name: str, data: bytes, report: Report) -> None:
     report.counts["sets added"] += insert_new(RegionSet, ["name"], sorted({(one,) for one, _ in members}))
     sets = dict(RegionSet.objects.values_list("name", "pk"))
     links = sorted((sets[one], region) for one, region in members)
-    report.counts["set members added"] += insert_new(RegionSet.regions.through, ["regionset", "region"], links)
+    report.counts["set members added"] += insert_new(
+        RegionSet.regions.through, ["regionset", "region"], links
+    )

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from flyexpress.errors import InputError
 
 REFERENCE = "Dmel"
+UNNAMED = "Dsp"  # some of REDfly's orthologs leave their species empty
 # By distance from the reference.
 EPITHETS = {
     "Dmel": "melanogaster",
@@ -25,6 +26,7 @@ PENG_SPECIES = ("Dmel", "Dsim", "Dyak", "Dere", "Dana", "Dpse", "Dvir", "Dmoj") 
 MOST_EXPORTED = len(PENG_SPECIES)
 
 _SPELLINGS = {
+    UNNAMED.lower(): UNNAMED,
     **{f"{genus}{code[1:]}": code for code in EPITHETS for genus in ("d", "dro")},
     **{f"{genus}{name}": code for code, name in EPITHETS.items() for genus in ("", "d", "drosophila")},
 }
@@ -60,4 +62,6 @@ def by_distance(codes: Iterable[str]) -> list[str]:
 
 
 def species_name(code: str) -> str:
+    if code == UNNAMED:
+        return "D. sp."
     return f"D. {EPITHETS[code]}" if code in EPITHETS else code

@@ -101,7 +101,7 @@ class MotifImports(ProductCommand):
                 name_motifs(imported.set)
             report.notes += [f"{path.name}: {note}" for note in imported.notes]
             report.counts["files added" if imported.added else "files already stored"] += 1
-            rows.append(imported.summary() | ({"set": None} if dry_run else {}))
+            rows.append(imported.summary())
         _print_imports(rows, form)
         finish(report, dry_run=dry_run)
 
