@@ -1,6 +1,7 @@
 """The pipeline's staging step: each image's flip, view and stage."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from django.db.models import Q
 
@@ -9,20 +10,50 @@ from flyexpress.catalog.moments import Span
 from flyexpress.catalog.pipeline import Sample
 from flyexpress.catalog.stages import StageRange, View
 from flyexpress.imaging.frames import Flip
+from staging.cycle14.model import AgeModel
+from staging.cycle14.models import Channel
+from staging.cycle14.steps import age_channels
+from staging.cycle14.versions import AGE
 from staging.models import Prediction
 from staging.obstacles import assess_embryos, obstacle
 from staging.stager import Assessment, Hint, Stager
 from staging.versions import STAGING
 
-FAMILY = STAGING
 REVIEW_FLIP_BELOW = 0.8  # probability; a choice of workload, not a tuned value
+CONFOCAL = "A confocal embryo's stage follows from its cleavage cycle and its age."
 
 
-def current(stager: Stager) -> Q:
-    return Q(prediction__version=stager.version)
+class Judges(NamedTuple):
+    """The pool stages photographs, and the age model confocal embryos."""
+
+    stager: Stager
+    age: AgeModel
+
+    @classmethod
+    def active(cls) -> "Judges":
+        return cls(STAGING.active(), AGE.active())
 
 
-def derive(stager: Stager, samples: Sequence[Sample]) -> list[Prediction]:
+FAMILY = Judges
+
+
+def current(judges: Judges) -> Q:
+    return (Q(measurements="") & Q(prediction__version=judges.stager.version)) | Q(
+        channel__version=judges.age.version
+    )
+
+
+def derive(judges: Judges, samples: Sequence[Sample]) -> list[Prediction | Channel]:
+    confocal = [sample.image for sample in samples if sample.image.measurements]
+    version = judges.stager.version
+    return [
+        *_stage_photographs(judges.stager, [sample for sample in samples if not sample.image.measurements]),
+        *(Prediction(image=image, version=version, votes=[], reason=CONFOCAL) for image in confocal),
+        *age_channels(judges.age, confocal),
+    ]
+
+
+def _stage_photographs(stager: Stager, samples: Sequence[Sample]) -> list[Prediction]:
     images, frames = [sample.image for sample in samples], [sample.frame for sample in samples]
     obstacles = [obstacle(image.problem, image.fluorescent) for image in images]
     assessments = assess_embryos(stager, frames, [_hint(image) for image in images], obstacles)

@@ -10,6 +10,7 @@ from django.db.models import F, Q, QuerySet
 
 from flyexpress.catalog import genes, storage, terms
 from flyexpress.catalog.models import Change, Collection, Gene, GeneLabel, Image, Job
+from flyexpress.catalog.models.images import CYCLE_14A
 from flyexpress.catalog.photographs import Field
 from flyexpress.catalog.pipeline import derive_and_save
 from flyexpress.catalog.reports import Progress, Report
@@ -17,6 +18,9 @@ from flyexpress.catalog.threads import batches
 from flyexpress.errors import ConflictError, InputError
 
 SHARED_BY_CHANNELS = ("curated_stage", "stage_range", "curated_view", "curated_flip")
+AGES = ("curated_minutes", "curated_class")
+# A confocal embryo is shown as a whole, so its channels also stay in one collection.
+SHARED_BY_CONFOCAL_CHANNELS = (*SHARED_BY_CHANNELS, *AGES, "eve_plane", "genotype", "collection")
 
 # Values are JSON, as the history keeps them. Besides Image's curated fields there are `collection`
 # (an id), `genes` (a list of [name, identifier]) and `terms` (the names for its genes and range).
@@ -80,7 +84,7 @@ def correct_images(edits: Mapping[int, Edit], *, user: User | None) -> int:
             name: value
             for image in group
             for name, value in edits.get(image.pk, {}).items()
-            if name in SHARED_BY_CHANNELS
+            if name in (SHARED_BY_CONFOCAL_CHANNELS if image.measurements else SHARED_BY_CHANNELS)
         }
         for image in group:
             planned[image.pk] = planned.get(image.pk, {}) | shared
@@ -124,6 +128,8 @@ def choose_gene(label: GeneLabel, gene: Gene, *, collection: Collection, user: U
 
 def _apply(image: Image, edit: Edit, user: User | None) -> list[Change]:
     changes = []
+    if image.measurements:
+        edit = _confocal_edit(image, edit)
     if edit.get("embryo", image.embryo) != image.embryo:  # what was said of one embryo is not true of another
         edit = {"curated_stage": None, "curated_view": "", "curated_flip": "", **edit}
     for field in sorted(edit, key=lambda name: name == "terms"):  # terms belong to the new gene and range
@@ -142,6 +148,19 @@ def _apply(image: Image, edit: Edit, user: User | None) -> list[Change]:
             found.photo.fluorescent,
         )
     return changes
+
+
+def _confocal_edit(image: Image, edit: Edit) -> Edit:
+    """The edit, with the stage that an age implies."""
+    if any(edit.get(name, getattr(image, name)) != getattr(image, name) for name in ("embryo", "plane")):
+        raise InputError(f"every embryo and channel of {image.name} has an image already. Correct that one")
+    if all(edit.get(name, getattr(image, name)) is None for name in AGES):
+        return edit
+    if edit.get("curated_stage", CYCLE_14A) != CYCLE_14A:
+        raise InputError(
+            f"{image} has a curated age, which puts it in stage {CYCLE_14A}. Clear the age first"
+        )
+    return {**edit, "curated_stage": CYCLE_14A}
 
 
 def _set(image: Image, field: str, value: Any) -> None:

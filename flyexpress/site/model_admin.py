@@ -13,14 +13,16 @@ from flyexpress.anatomy.versions import ANATOMY
 from flyexpress.catalog.admin.base import ReadOnlyAdmin
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Job, ModelVersion
+from flyexpress.catalog.models.images import LONGEST_CYCLE
 from flyexpress.catalog.pipeline import start_refresh
 from flyexpress.catalog.stages import STAGES
 from flyexpress.catalog.versions import Family
 from flyexpress.errors import InputError
 from search.versions import EIGEN
+from staging.cycle14.versions import AGE
 from staging.versions import STAGING, staged_images
 
-FAMILIES: dict[str, Family[Any]] = {family.kind: family for family in (STAGING, ANATOMY, EIGEN)}
+FAMILIES: dict[str, Family[Any]] = {family.kind: family for family in (STAGING, ANATOMY, EIGEN, AGE)}
 
 
 class PoolForm(forms.Form):
@@ -34,6 +36,22 @@ class PoolForm(forms.Form):
     )
 
 
+class ClockForm(forms.Form):
+    clock = forms.CharField(
+        max_length=300,
+        help_text="For the card: by whose curve, and at what temperature, the minutes were measured.",
+    )
+    cycle_minutes = forms.FloatField(
+        required=False,
+        min_value=10,
+        max_value=LONGEST_CYCLE,
+        help_text="The length of cycle 14A. By default it lasts until the oldest embryo.",
+    )
+
+
+TRAINING_FORMS = {STAGING.kind: PoolForm, AGE.kind: ClockForm}
+
+
 class ModelVersionAdmin(ReadOnlyAdmin):
     fields = ["kind", "version", "card", "created", "activated"]
 
@@ -45,9 +63,7 @@ class ModelVersionAdmin(ReadOnlyAdmin):
         family = FAMILIES.get(request.GET.get("kind", STAGING.kind))
         if family is None:
             raise Http404
-        form = (PoolForm if family is STAGING else forms.Form)(
-            request.POST if "train" in request.POST else None
-        )
+        form = TRAINING_FORMS.get(family.kind, forms.Form)(request.POST if "train" in request.POST else None)
         if request.method == "POST" and not form.errors:
             try:
                 return redirect(self._act(request, family, form) or request.get_full_path())

@@ -12,13 +12,23 @@ from django.utils import timezone
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
 from flyexpress.catalog.models.genes import Gene, GeneLabel
-from flyexpress.catalog.moments import PER_STAGE, PER_SUBSTAGE, Span, fine_stage_name, substage_name
+from flyexpress.catalog.moments import (
+    PER_STAGE,
+    PER_SUBSTAGE,
+    Span,
+    TemporalClasses,
+    fine_stage_name,
+    substage_name,
+)
 from flyexpress.catalog.stages import STAGES, StageRange, View, stage_name
 
 STAGE_CHOICES = [(stage, stage_name(stage)) for stage in STAGES]
 RANGE_CHOICES = [(name.value, name.value) for name in StageRange]
 VIEW_CHOICES = [(view.value, view.value) for view in View]
 FLIP_CHOICES = [("none", "none"), ("ap", "left to right"), ("dv", "top to bottom"), ("ap_dv", "both")]
+CLASS_CHOICES = [(number, str(TemporalClasses(number, number))) for number in range(1, 9)]
+CYCLE_14A = 5  # its stage
+LONGEST_CYCLE = 180  # minutes; at 18 °C cycle 14A takes about 110
 THRESHOLD_CHOICES = [("low", "low"), ("normal", "normal"), ("high", "high")]
 # The range whose annotations describe an image; `Image.range_in_force` says the same in Python.
 RANGE_IN_FORCE = Case(
@@ -109,6 +119,9 @@ class Image(models.Model):
     framed = models.BooleanField(default=False, help_text="The file arrived as a standardized frame.")
     fluorescent = models.BooleanField(default=False)
     problem = models.TextField(blank=True, help_text="Why no whole embryo was found.")
+    measurements = models.FileField(
+        blank=True, default="", db_default="", help_text="A confocal embryo's nuclei or profiles."
+    )
     added = models.DateTimeField(default=timezone.now)
 
     # Curated: from a manifest or a curator. Nothing that is computed overwrites these.
@@ -117,6 +130,11 @@ class Image(models.Model):
     stage_range = models.CharField(max_length=5, blank=True, choices=RANGE_CHOICES)
     curated_view = models.CharField(max_length=7, blank=True, choices=VIEW_CHOICES)
     curated_flip = models.CharField(max_length=5, blank=True, choices=FLIP_CHOICES)
+    curated_minutes = models.FloatField(null=True, blank=True, help_text="Into cleavage cycle 14.")
+    curated_class = models.PositiveSmallIntegerField(null=True, blank=True, choices=CLASS_CHOICES)
+    eve_plane = models.PositiveSmallIntegerField(
+        null=True, blank=True, help_text="The one that gives the age."
+    )
     threshold = models.CharField(max_length=6, default="normal", choices=THRESHOLD_CHOICES)
     genotype = models.CharField(max_length=200, default="wild type")
     assay = models.CharField(max_length=200, default="RNA in situ")
@@ -172,6 +190,16 @@ class Image(models.Model):
             ),
             models.CheckConstraint(
                 name="curated_view_wins", condition=Q(curated_view="") | Q(view=F("curated_view"))
+            ),
+            models.CheckConstraint(
+                name="curated_class_wins",
+                condition=Q(curated_class=None)
+                | Q(temporal_class=F("curated_class"), temporal_class__isnull=False),
+            ),
+            models.CheckConstraint(
+                name="only_cycle_14a_has_an_age",
+                condition=Q(curated_minutes=None, temporal_class=None)
+                | Q(stage=CYCLE_14A, stage__isnull=False),
             ),
             models.CheckConstraint(
                 name="score_stays_within_its_stage",
@@ -254,12 +282,21 @@ class Image(models.Model):
         return None if self.stage is None else "curated" if self.curated_stage else "predicted"
 
     @property
+    def has_curated_age(self) -> bool:
+        return self.curated_minutes is not None or self.curated_class is not None
+
+    @property
+    def age_source(self) -> str | None:
+        """A file may state the cycle, and so the stage, while the temporal class is predicted."""
+        return None if self.temporal_class is None else "curated" if self.has_curated_age else "predicted"
+
+    @property
     def flip_source(self) -> str | None:
         return (
             "curated"
             if self.curated_flip
             else "as imported"
-            if self.framed
+            if self.framed and not (self.measurements and self.flip != "none")
             else "predicted"
             if self.flip
             else None
