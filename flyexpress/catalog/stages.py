@@ -53,8 +53,8 @@ def looks_like_date(text: str) -> bool:
 
 def plain_stage_text(text: str) -> str:
     """Drop the word "stage", spaces, leading zeros and a trailing `.0`, and make dashes plain."""
-    text = re.sub(r"^(stages?|st\.?)[\s_:]*", "", text.strip().lower())
-    text = re.sub(r"\s*(?:[-‐‑‒–—−]|to)\s*", "-", text)
+    text = re.sub(r"^(stages?|st\.?)[\s_:]*", "", " ".join(text.lower().split()))
+    text = re.sub(r" ?(?:[-‐‑‒–—−]|to) ?", "-", text)
     return re.sub(r"(?<![\d.,])0+(?=\d)|(?<=\d)[.,]0+$", "", text)
 
 

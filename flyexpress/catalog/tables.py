@@ -2,29 +2,27 @@
 
 import codecs
 import csv
-import datetime
 import gzip
 import io
 import itertools
 import re
-import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spreadsheets import unguard
+from flyexpress.catalog.workbooks import Sheet, read_workbook
 from flyexpress.errors import InputError
-
-if TYPE_CHECKING:
-    from python_calamine import CalamineSheet
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz")
 MOST_BYTES = 200 * 10**6  # of a file, packed or unpacked
-MOST_CELLS = 10_000_000  # from A1 to a sheet's last filled row and column, which are all held in memory
+MOST_LINES = 2_000_000
+LONGEST_LINE = 1_000_000  # characters
+MOST_COLUMNS = 16_384  # as in Excel
 HEADER_WITHIN = 50  # filled rows
 DELIMITERS = ",\t;"
 
@@ -51,14 +49,20 @@ _Reading = Callable[[], Iterator[_Record]]  # one way to split a sheet or a text
 
 
 def read_table(
-    data: bytes, name: str, *, columns: Columns, required: Sequence[str], encoding: str = "utf-8"
+    data: bytes,
+    name: str,
+    *,
+    columns: Columns,
+    required: Sequence[str],
+    encoding: str = "utf-8",
+    most_lines: int = MOST_LINES,
 ) -> Iterator[Row]:
     """Read the rows below a header, which is matched without regard to case, spaces and punctuation.
 
     Every visible sheet of a workbook that has the header is read. A fault of the whole file raises InputError
     at once; a fault of one row is that row's `problem`.
     """
-    sheets = _sheets(data, name, encoding)
+    sheets = _sheets(data, name, encoding, most_lines)
     headers = {title: _best_header(readings, columns, required) for title, readings in sheets.items()}
     found = {title: header for title, header in headers.items() if header}
     if not found:
@@ -66,7 +70,7 @@ def read_table(
     tables = []
     for title, (reading, header) in found.items():
         label = name if len(found) == 1 else f"{name}, sheet {title}"
-        _refuse_repeated_columns(header, label, columns)
+        _check_header(header, label, columns)
         below = _below(header, reading)
         tables.append(_rows(below, label, header.cells, _positions(header.cells, columns), columns))
     return itertools.chain.from_iterable(tables)
@@ -150,22 +154,40 @@ def decode(data: bytes, name: str, encoding: str = "utf-8") -> str:
         ) from None
 
 
+def lines_of(data: bytes, name: str, encoding: str = "utf-8", most: int = MOST_LINES) -> list[str]:
+    """With their ends. Each is an object of its own, so a small packed file could hold too many."""
+    _check_lines(data.count(b"\n") + data.count(b"\r") - data.count(b"\r\n"), name, most)
+    decode(data, name, encoding)  # for its refusals
+    text = io.TextIOWrapper(io.BytesIO(data.removeprefix(codecs.BOM_UTF8)), encoding, newline="")
+    lines = list(iter(partial(text.readline, LONGEST_LINE + 1), ""))
+    if max(map(len, lines), default=0) > LONGEST_LINE:
+        raise InputError(f"{name} has a line longer than {LONGEST_LINE:,} characters. Is it the right file?")
+    return lines
+
+
+def _check_lines(count: int, name: str, most: int) -> None:
+    if count > most:
+        raise InputError(f"{name} has more than {most:,} lines. Split it into smaller files")
+
+
 def _within_limit(data: bytes, name: str) -> bytes:
-    _check_size(len(data), name)
+    if len(data) > MOST_BYTES:
+        raise InputError(f"{name} holds more than {MOST_BYTES // 10**6} MB. Split it into smaller files")
     return data
 
 
-def _check_size(size: int, name: str) -> None:
-    if size > MOST_BYTES:
-        raise InputError(f"{name} holds more than {MOST_BYTES // 10**6} MB. Split it into smaller files")
-
-
-def _sheets(data: bytes, name: str, encoding: str) -> dict[str, list[_Reading]]:
+def _sheets(data: bytes, name: str, encoding: str, most_lines: int = MOST_LINES) -> dict[str, list[_Reading]]:
     data = unpack(data, name)
     if data.startswith(b"PK\x03\x04"):
-        return {title: [records.__iter__] for title, records in _workbook(data, name).items()}
-    lines = io.StringIO(decode(data, name, encoding), newline="").readlines()
+        sheets = read_workbook(data, name, MOST_BYTES)
+        _check_lines(sum(map(len, sheets.values())), name, most_lines)
+        return {title: [partial(_of_sheet, rows)] for title, rows in sheets.items()}
+    lines = lines_of(data, name, encoding, most_lines)
     return {"": [partial(_delimited, lines, delimiter) for delimiter in DELIMITERS]}
+
+
+def _of_sheet(rows: Sheet) -> Iterator[_Record]:
+    return (_Record(number, cells) for number, row in rows if (cells := _tidy(row)))
 
 
 def _delimited(lines: list[str], delimiter: str) -> Iterator[_Record]:
@@ -194,65 +216,6 @@ def _tidy(cells: Iterable[str]) -> list[str]:
     while tidied and not tidied[-1]:
         tidied.pop()
     return tidied
-
-
-def _workbook(data: bytes, name: str) -> dict[str, list[_Record]]:
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
-    try:
-        _check_workbook(data, name)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        titles = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        sheets = {title: _sheet(book.get_sheet_by_name(title, load_merged_cells=True)) for title in titles}
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError):
-        sheets = {}
-    if not sheets:
-        raise InputError(f"{name} is not an .xlsx workbook, or is damaged. Save it again as .xlsx or CSV")
-    return sheets
-
-
-def _sheet(sheet: "CalamineSheet") -> list[_Record]:
-    """A cell that is merged down a column, such as one gene beside its images, counts for each filled row."""
-    rows = [list(map(_cell_text, values)) for values in sheet.to_python(skip_empty_area=False)]
-    for (top, column), (bottom, _) in sheet.merged_cell_ranges:
-        for row in rows[top + 1 : bottom + 1]:
-            if column < len(row) and any(row):
-                row[column] = rows[top][column]
-    return [_Record(number, cells) for number, row in enumerate(rows, 1) if (cells := _tidy(row))]
-
-
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s[^>]*?\br="([A-Z]{1,3})(\d{1,9})"[^>]*(?<!/)>')
-
-
-def _check_workbook(data: bytes, name: str) -> None:
-    """Refuse what would exhaust memory: a small file can unpack to gigabytes, or fill one far cell."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise zipfile.BadZipFile
-        _check_size(sum(member.file_size for member in archive.infolist()), name)
-        cells = 0
-        for member in archive.infolist():
-            letters, height = set(), 0
-            for cell in _FILLED_CELL.finditer(archive.read(member)):
-                letters.add(cell[1])
-                height = max(height, int(cell[2]))
-            cells += height * max(map(_column_number, letters), default=0)
-    if cells > MOST_CELLS:
-        raise InputError(
-            f"{name} spans more than {MOST_CELLS:,} cells. Delete stray cells, or save it as CSV"
-        )
-
-
-def _column_number(letters: bytes) -> int:
-    return sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(letters)))
-
-
-def _cell_text(value: object) -> str:
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    if isinstance(value, datetime.datetime):
-        return value.isoformat(" ", "seconds").removesuffix(" 00:00:00")
-    return str(value).replace("\0", "")
 
 
 def _plain(header: str) -> str:
@@ -306,7 +269,9 @@ def _no_header(
     )
 
 
-def _refuse_repeated_columns(header: _Record, name: str, columns: Columns) -> None:
+def _check_header(header: _Record, name: str, columns: Columns) -> None:
+    if len(header.cells) > MOST_COLUMNS:
+        raise InputError(f"{name} has more than {MOST_COLUMNS:,} columns. Keep those that matter")
     plain = [_plain(cell) for cell in header.cells]
     for position in _positions(header.cells, columns).values():
         if plain.count(plain[position]) > 1:
@@ -328,6 +293,7 @@ def _rows(
         if position not in positions.values():
             unusable = not written or written in others
             others[f"{written} (column {position + 1})".strip() if unusable else written] = position
+    other_headers = {position: written for written, position in others.items()}
     absent = dict.fromkeys(columns, "")
     for number, cells, problem in records:
         if cells and (cells[0].startswith("## ") or (len(cells) == 1 and cells[0].startswith("# "))):
@@ -337,11 +303,11 @@ def _rows(
                 f"it has {len(cells)} cells, but the table has {len(header)} columns. "
                 "Put quotation marks around a value that holds the separator"
             )
-        cells = [unguard(cell) for cell in cells] + [""] * (len(header) - len(cells))
+        cells = [unguard(cell) for cell in cells]
         yield Row(
             number,
             f"{name}, row {number}",
-            absent | {column: cells[position] for column, position in positions.items()},
-            {written: cells[position] for written, position in others.items() if cells[position]},
+            absent | {column: cells[at] for column, at in positions.items() if at < len(cells)},
+            {other_headers[at]: cell for at, cell in enumerate(cells) if cell and at in other_headers},
             problem,
         )

@@ -1,8 +1,11 @@
 """Read the pictures out of an image file, within limits that are checked before decoding."""
 
 import io
+import itertools
 import math
 import re
+import threading
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +15,7 @@ from numpy.typing import NDArray
 from PIL import BmpImagePlugin, ExifTags, Image, ImageFile, JpegImagePlugin, PngImagePlugin, WebPImagePlugin
 
 from flyexpress.errors import InputError
+from flyexpress.imaging import bounds
 
 if TYPE_CHECKING:
     import tifffile
@@ -22,6 +26,7 @@ MAX_BYTES = (
 MAX_PIXELS = 120_000_000  # of one page
 MAX_PLANES = 256
 MIN_SIDE = 16
+LARGE_BYTES = 200_000_000  # a process unpacks only one picture of this size at a time
 
 # A picture this long is halved, which still leaves an embryo that fills it twice a frame's detail.
 # It is reduced further only to fit LARGEST_COPY, since it may be a field of many small embryos.
@@ -40,6 +45,8 @@ PILLOW_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 VENDOR_SIGNATURES = {b"ZISRAWFILE": "Zeiss CZI", b"\xda\xce\xbe\x0a": "Nikon ND2", b"\x70\0\0\0": "Leica LIF"}
 PNG_DEPTH_OFFSET = 24
+# Makers' TIFFs that are read as plain pages, since tifffile would make up as many as their metadata state.
+PLAIN_TIFF: dict[str, Any] = dict.fromkeys(("is_mmstack", "is_ndtiff", "is_scanimage", "is_ndpi"), False)
 
 # EXIF orientation: whether to transpose, then the steps along rows and columns.
 ORIENTATIONS = {
@@ -51,6 +58,8 @@ ORIENTATIONS = {
     7: (True, -1, -1),
     8: (True, -1, 1),
 }
+
+_unpacking_large = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,10 @@ def read_pages(data: bytes) -> list[Page]:
             return _tiff_pages(data)
         for signature, reader in PILLOW_READERS.items():
             if re.match(signature, data, re.DOTALL):
-                return [_pillow_page(reader(io.BytesIO(data)), data)]
+                image = reader(io.BytesIO(data))
+                _check_size(*image.size)
+                with _in_turn(4 * image.width * image.height):
+                    return [_pillow_page(image, data)]
     except InputError:
         raise
     except Exception as error:  # the codecs raise a dozen unrelated types on damaged input
@@ -85,6 +97,10 @@ def read_pages(data: bytes) -> list[Page]:
     if not data:
         raise InputError("the file is empty; copy or export it again")
     raise InputError("the file is not a JPEG, PNG, BMP, WebP or TIFF image; export it as one of those")
+
+
+def _in_turn(unpacked_bytes: int) -> AbstractContextManager[object]:
+    return _unpacking_large if unpacked_bytes > LARGE_BYTES else nullcontext()
 
 
 def _check_size(width: int, height: int) -> None:
@@ -112,16 +128,18 @@ def _bands(width: int, height: int, factor: int) -> list[slice]:
 
 def _pillow_page(image: ImageFile.ImageFile, data: bytes) -> Page:
     size = image.size
-    _check_size(*size)
     factor = _reduction(*size)
     if image.format == "PNG" and data[PNG_DEPTH_OFFSET] == 16:
         import imagecodecs  # Pillow would keep only the high byte of 16-bit colour
 
+        bounds.check_png_length(data, (8 * size[0] + 8) * size[1])
         samples = np.atleast_3d(imagecodecs.png_decode(data))
         pixels = _working_copy(samples, factor, alpha=samples.shape[2] in (2, 4))
         # Pillow decodes a whole PNG in search of late EXIF, unless asked through the base class.
         return _upright(pixels, size, Image.Image.getexif(image).get(ExifTags.Base.Orientation))
 
+    if image.format == "JPEG":
+        bounds.check_scans(data)
     image.draft(None, (size[0] // factor, size[1] // factor))  # JPEG skips the detail we would drop
     factor //= round(size[0] / image.width)
     grey = image.mode in ("1", "L", "LA")
@@ -138,41 +156,54 @@ def _pillow_page(image: ImageFile.ImageFile, data: bytes) -> Page:
 def _tiff_pages(data: bytes) -> list[Page]:
     import tifffile
 
-    with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
-        _check_planes(len(tiff.pages))
-        if any(np.add(page.dataoffsets, page.databytecounts).max() > len(data) for page in tiff.pages):
+    with tifffile.TiffFile(io.BytesIO(data), is_lsm=False, **PLAIN_TIFF) as tiff:
+        # One by one, since pages can form a ring.
+        pages = list(itertools.islice(tiff.pages, MAX_PLANES + 1))
+        _check_planes(len(pages))
+        if tiff.is_ome:
+            _check_planes(bounds.ome_planes(tiff.pages.first.description) / 3)  # RGB counts as channels there
+        if any(np.add(page.dataoffsets, page.databytecounts).max() > len(data) for page in pages):
             raise ValueError("pixels beyond the end of the file")
+        if sum(sum(page.databytecounts) for page in pages) > MAX_BYTES:
+            raise ValueError("the same bytes over and over")
+    with tifffile.TiffFile(io.BytesIO(data), _multifile=False, **PLAIN_TIFF) as tiff:
         stacks = [series for series in tiff.series if not series.keyframe.is_reduced] or tiff.series[:1]
         for series in stacks:
             _check_size(series.keyframe.imagewidth, series.keyframe.imagelength)
-        if sum(series.nbytes for series in stacks) > MAX_BYTES:
+        if (unpacked := sum(series.nbytes for series in stacks)) > MAX_BYTES:
             raise InputError(
                 f"the TIFF unpacks to more than the limit of {MAX_BYTES // 10**6:,} MB; "
                 "export a projection, a single page or a smaller copy"
             )
         _check_planes(sum(_plane_count(series) for series in stacks))
-        found = []
-        pages_before = 0
         for series in stacks:
-            stack = _tiff_stack(series)
-            # A dim plane is given more gain than the brightest, but not so much that a blank turns grey.
-            least_bits = max(_full_scale(plane)[1] for planes in stack for plane in planes) - 2
-            for page, channel in np.ndindex(stack.shape[:2]):
-                picture = _tiff_page(stack[page, channel], series.keyframe, least_bits)
-                names = [f"page {pages_before + page + 1}"] * (len(stacks) > 1 or len(stack) > 1)
-                names += [f"channel {channel + 1}"] * (stack.shape[1] > 1)
-                found.append(Page(picture.pixels, picture.size, ", ".join(names)))
-            pages_before += len(stack)
+            bounds.check_pieces(series, data)
+        with _in_turn(unpacked):
+            return _series_pages(stacks)
+
+
+def _series_pages(stacks: list["tifffile.TiffPageSeries"]) -> list[Page]:
+    found = []
+    pages_before = 0
+    for series in stacks:
+        stack = _tiff_stack(series)
+        # A dim plane is given more gain than the brightest, but not so much that a blank turns grey.
+        least_bits = max(_full_scale(plane)[1] for planes in stack for plane in planes) - 2
+        for page, channel in np.ndindex(stack.shape[:2]):
+            picture = _tiff_page(stack[page, channel], series.keyframe, least_bits)
+            names = [f"page {pages_before + page + 1}"] * (len(stacks) > 1 or len(stack) > 1)
+            names += [f"channel {channel + 1}"] * (stack.shape[1] > 1)
+            found.append(Page(picture.pixels, picture.size, ", ".join(names)))
+        pages_before += len(stack)
     if not found:
         raise ValueError("no pages")
     return found
 
 
-def _check_planes(count: int) -> None:
+def _check_planes(count: float) -> None:
     if count > MAX_PLANES:
         raise InputError(
-            f"the file has {count:,} pages and channels, over the limit of {MAX_PLANES}; "
-            "export a projection or a single page"
+            f"the file has more than {MAX_PLANES} pages and channels; export a projection or a single page"
         )
 
 
@@ -203,11 +234,11 @@ def _tiff_stack(series: "tifffile.TiffPageSeries") -> NDArray[Any]:
 
 
 def _tiff_page(samples: NDArray[Any], page: "tifffile.TiffPage", least_bits: int) -> Page:
-    from tifffile import COMPRESSION, PHOTOMETRIC
+    from tifffile import PHOTOMETRIC
 
     size = (page.imagewidth, page.imagelength)
     factor = _reduction(*size)
-    jpeg = page.compression in (COMPRESSION.JPEG, COMPRESSION.OJPEG)  # its codec returns RGB
+    jpeg = page.compression == bounds.JPEG_COMPRESSION  # its codec returns RGB
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         palette = _to_bytes(page.colormap.T, _full_scale(page.colormap))
         pixels = np.concatenate(

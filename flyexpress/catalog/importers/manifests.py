@@ -22,6 +22,8 @@ from flyexpress.imaging.frames import Flip
 
 Finder = Callable[[str], Callable[[], bytes]]  # from a path in the manifest to a reader of that file
 
+MOST_LINES = 500_000  # each becomes an entry in memory; all of BDGP has 140,000 images
+
 # Cells that programs and people write for "no value". Not `nan`, which is a gene, nor `none`, a flip.
 _NO_VALUE = {"", "-", "?", "na", "n/a", "nan", "null", "unknown"}
 
@@ -136,7 +138,7 @@ def entry_from_cells(
 def read_manifest(
     data: bytes, name: str, *, find: Finder, report: Report, default_embryo: Choice = None
 ) -> list[Entry]:
-    rows = read_table(data, name, columns=COLUMNS, required=["image"])
+    rows = read_table(data, name, columns=COLUMNS, required=["image"], most_lines=MOST_LINES)
     named = (replace(row, where=f"{row.where} ({row.cells['image'][:200] or 'no image'})") for row in rows)
     return list(
         parse_rows(

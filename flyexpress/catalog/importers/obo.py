@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from flyexpress.catalog.models import TermLink
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, check_name
-from flyexpress.catalog.tables import decode, unpack
+from flyexpress.catalog.tables import lines_of, unpack
 from flyexpress.errors import InputError
 
 LONGEST_TERM = 500  # FBbt names some neurons by their whole course
@@ -40,7 +40,7 @@ def is_obo(data: bytes, name: str) -> bool:
 
 def read_obo(data: bytes, name: str, report: Report) -> list[Stanza]:
     stanzas = []
-    blocks = list(_blocks(decode(unpack(data, name), name)))
+    blocks = list(_blocks(lines_of(unpack(data, name), name)))
     if not blocks:
         raise InputError(f"{name} has no [Term] in it, so it is not an ontology in OBO format")
     for number, tags in blocks:
@@ -52,10 +52,10 @@ def read_obo(data: bytes, name: str, report: Report) -> list[Stanza]:
     return stanzas
 
 
-def _blocks(text: str) -> Iterator[tuple[int, dict[str, list[str]]]]:
+def _blocks(lines: list[str]) -> Iterator[tuple[int, dict[str, list[str]]]]:
     """Each [Term]'s line number, and its values by tag."""
     start, tags = 0, defaultdict[str, list[str]](list)
-    for number, line in enumerate([*re.split(r"\r\n?|\n", text), "[End]"], 1):
+    for number, line in enumerate([*lines, "[End]"], 1):
         line = line.strip()
         if line.startswith("["):
             if start:

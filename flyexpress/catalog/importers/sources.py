@@ -25,6 +25,9 @@ from flyexpress.catalog.reports import Report
 from flyexpress.catalog.tables import TABLE_SUFFIXES
 from flyexpress.errors import InputError
 
+MOST_PACKING = 200  # unpacked over packed bytes; Deflate reaches 1,000 on a file of zeros
+HARMLESS_BYTES = 100 * 10**6  # so little may be packed as tightly as it likes
+
 Reader = Callable[[], bytes]
 Bundle = dict[str, Reader]  # files by their relative paths
 
@@ -80,9 +83,16 @@ def zip_members(source: Path | IO[bytes], name: str, most_bytes: int | None = No
         archive = zipfile.ZipFile(source)
     except zipfile.BadZipFile as error:
         raise InputError(f"{name} is not a whole zip file. Make it again") from error
-    if most_bytes and sum(member.file_size for member in archive.infolist()) > most_bytes:
+    if most_bytes:
+        _check_unpacked_size(archive, name, most_bytes)
+    members = {
+        posixpath.normpath(member.filename.replace("\\", "/")): member
+        for member in archive.infolist()
+        if not member.is_dir()
+    }
+    if outside := next((path for path in members if path.startswith(("/", "../"))), None):
         raise InputError(
-            f"{name} unpacks to more than {most_bytes >> 30} GB. Split it, or use flyexpress import images"
+            f"{name} holds {outside[:200]}, which lies outside its folder. Zip the folder itself"
         )
 
     def read(member: zipfile.ZipInfo) -> bytes:
@@ -95,11 +105,21 @@ def zip_members(source: Path | IO[bytes], name: str, most_bytes: int | None = No
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError("is damaged or has a password. Make the zip again") from error
 
-    return {
-        member.filename.replace("\\", "/"): partial(read, member)
-        for member in archive.infolist()
-        if not member.is_dir()
-    }
+    return {path: partial(read, member) for path, member in members.items()}
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile, name: str, most_bytes: int) -> None:
+    unpacked = sum(member.file_size for member in archive.infolist())
+    packed = archive.start_dir  # and not the members' sum, since they can share their bytes
+    if unpacked > most_bytes:
+        beyond = f"{most_bytes >> 30} GB"
+    elif unpacked > max(MOST_PACKING * packed, HARMLESS_BYTES):
+        beyond = f"{MOST_PACKING} times its size"
+    else:
+        return
+    raise InputError(
+        f"{name} unpacks to more than {beyond}. Send fewer files, or use flyexpress import images"
+    )
 
 
 def list_bundle(
@@ -131,6 +151,8 @@ def list_bundle(
                 for other in alike
                 if _folded(other) == _folded(exact) or "/" not in other or "/" not in cell
             ]
+            if not alike and "://" in cell:
+                raise InputError("web addresses are not fetched. Download the image, and send it too")
             if len(alike) != 1:
                 raise InputError("several files have this name" if alike else "no such file among those sent")
             name = alike[0]
