@@ -25,14 +25,17 @@ def chances(has: NDArray[np.bool_], covariates: NDArray[np.float64]) -> NDArray[
     return expit(design @ slopes)
 
 
-def upper_tail(has: NDArray[np.bool_], chances: NDArray[np.float64], members: int) -> float:
+def upper_tail(has: NDArray[np.bool_], chances: NDArray[np.float64], members: int, odds: float = 1) -> float:
     """The chance that so many of the first `members` genes have it, given how many do in all.
 
-    With equal chances, this is Fisher's exact test.
+    The members' odds are first multiplied by `odds`. With equal chances, this is Fisher's exact test.
     """
     total = int(has.sum())
-    inside, outside = _distribution(chances[:members], total), _distribution(chances[members:], total)
+    raised = expit(logit(chances[:members]) + np.log(odds))
+    inside, outside = _distribution(raised, total), _distribution(chances[members:], total)
     joint = inside * outside[::-1]
+    if not joint.any():  # a total so unlikely under the raised odds says nothing for the set
+        return 1
     return float(np.clip(joint[has[:members].sum() :].sum() / joint.sum(), LEAST_P, 1))
 
 

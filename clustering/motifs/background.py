@@ -10,7 +10,7 @@ from clustering.motifs.genesets import Genes, Orthologs, texts
 
 LEAST_POOL = 100  # genes; with fewer, no word could outlast the correction for a small set
 CONTROL_BASES = 4_000_000  # controls are added up to this, but never fewer than the set's own genes
-MOST_CONTROLS = 3000
+ORDER = 3  # of the Markov chain
 SHARED_WORD = 11  # bases: seldom met twice in one gene's sequences by chance
 DUPLICATE_WORD = 28
 CHAIN = 256  # bases drawn in a row; many such chains are drawn at once
@@ -24,17 +24,22 @@ def size(gene: Orthologs) -> int:
     return sum(len(text) for sequences in gene.values() for text in texts(sequences))
 
 
+def controls_wanted(genes: Sequence[Orthologs]) -> int:
+    """More would add time and next to no power."""
+    return int(np.clip(20 * len(genes), 800, 3000))
+
+
 def controls_from_pool(
     genes: Sequence[Orthologs], pool: Sequence[Orthologs], species: int, rng: np.random.Generator
 ) -> list[Orthologs]:
     """A random draw of the other genes that have at least half as many species. Empty if there are few."""
     controls: list[Orthologs] = []
-    bases = 0
+    bases, wanted = 0, controls_wanted(genes)
     for number in rng.permutation(len(pool)):
         if 2 * species_count(pool[number]) >= species:
             controls.append(pool[number])
             bases += size(pool[number])
-            full = bases >= CONTROL_BASES or len(controls) >= MOST_CONTROLS
+            full = bases >= CONTROL_BASES or len(controls) >= wanted
             if full and len(controls) >= max(len(genes), 2 * LEAST_POOL):
                 break
     return controls if len(controls) >= LEAST_POOL else []
@@ -42,13 +47,13 @@ def controls_from_pool(
 
 def imitations_needed(genes: Sequence[Orthologs]) -> int:
     """How many of each gene."""
-    return max(min(CONTROL_BASES // sum(map(size, genes)), MOST_CONTROLS // len(genes)), 2)
+    return max(min(CONTROL_BASES // sum(map(size, genes)), controls_wanted(genes) // len(genes)), 1)
 
 
 def imitated(genes: Genes, real: int, rng: np.random.Generator) -> Genes:
     """Redraw the bases of every gene after the first `real`, which those genes repeat in order.
 
-    Bases come from each gene's own second-order Markov chain. Wherever a gene repeats one of its words, in
+    Bases come from each gene's own Markov chain. Wherever a gene repeats one of its words, in
     an ortholog or in a microsatellite, so does its imitation: conservation is kept, and the words are new.
     """
     end = genes.dna.offsets[genes.gene.searchsorted(real)]
@@ -112,22 +117,40 @@ def _origins(
 
 
 def _transitions(bases: NDArray[np.uint8], owners: NDArray[np.integer], genes: int) -> NDArray[np.float32]:
-    """(3, genes × 16): the cumulative chances of A, C and G after each pair of bases, on either strand."""
-    known = known_words(bases, 3)
-    counts = np.bincount(owners[known] * 64 + word_codes(bases, 3)[known], minlength=genes * 64)
-    triples = counts.reshape(genes, 4, 4, 4)
-    triples = (triples + triples[:, ::-1, ::-1, ::-1].transpose(0, 3, 2, 1) + 0.5).reshape(-1, 4)
-    return (triples.cumsum(axis=1) / triples.sum(axis=1, keepdims=True)).T[:3].astype(np.float32)
+    """(3, genes × contexts): the cumulative chances of A, C and G after each context, on either strand."""
+    width = ORDER + 1
+    known = known_words(bases, width)
+    cells = owners[known] * 4**width + word_codes(bases, width)[known]
+    words = np.bincount(cells, minlength=genes * 4**width).reshape(genes, *[4] * width)
+    words = words + np.flip(words, range(1, width + 1)).transpose(0, *range(width, 0, -1))
+    usual = words.sum(axis=0) + 1
+    counts = (words + 4 * usual / usual.sum(axis=-1, keepdims=True)).reshape(-1, 4)  # for a short gene
+    return (counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)).T[:3].astype(np.float32)
 
 
 def _draw(
     thresholds: NDArray[np.float32], owners: NDArray[np.integer], rng: np.random.Generator
 ) -> NDArray[np.uint8]:
-    rows = np.resize(owners.astype(np.int32) * 16, (-(-len(owners) // CHAIN), CHAIN)).T.copy()
+    rows = np.resize(owners.astype(np.int32) * 4**ORDER, (-(-len(owners) // CHAIN), CHAIN)).T.copy()
     drawn = np.empty(rows.shape, np.uint8)
-    pair = np.zeros(rows.shape[1], np.uint8)
-    for step in range(-4, CHAIN):  # the first few only lead each chain away from AA
-        chances = rng.random(len(pair), np.float32)
-        base = (chances > thresholds.take(rows[max(step, 0)] + pair, axis=1)).sum(axis=0, dtype=np.uint8)
-        drawn[step], pair = base, (pair * 4 + base) & 15
+    context = np.zeros(rows.shape[1], np.uint8)
+    for step in range(-8, CHAIN):  # the first few only lead each chain away from AAA
+        chances = rng.random(len(context), np.float32)
+        base = (chances > thresholds.take(rows[max(step, 0)] + context, axis=1)).sum(axis=0, dtype=np.uint8)
+        drawn[step], context = base, (context * 4 + base) % 4**ORDER
     return drawn.T.ravel()[: len(owners)]
+
+
+def is_simple(allowed: NDArray[np.bool_]) -> bool:
+    """Whether (width, 4) bases are all A and T, or mostly a run or a short repeat.
+
+    Real DNA has far more such words than its imitations do, so only other genes can judge them.
+    """
+    fixed = allowed & ~allowed.all(axis=1, keepdims=True)
+    if not fixed[:, 1:3].any():
+        return True
+    for period, share in (1, 0.65), (2, 0.65), (3, 0.75), (4, 0.8):
+        repeats = (fixed[period:] & fixed[:-period]).any(axis=1)
+        if repeats.sum() >= max(share * len(repeats), 3):
+            return True
+    return False

@@ -7,22 +7,26 @@ wanders, the chance of any false discovery stays below `alpha` (a weighted Bonfe
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clustering.motifs.association import surprise
 from clustering.motifs.genesets import Orthologs
 from clustering.motifs.matrices import Motif
 from clustering.motifs.patterns import FLANK, Pattern, evidence_by_position, excess_counts, suggestions
 from clustering.motifs.study import Evidence, Study
-from clustering.motifs.words import canonical, spellings
+from clustering.motifs.thresholds import LOOSEST, ScoreDistribution
+from clustering.motifs.words import WordCounts, canonical, gc_counts, spellings
 
 ALPHA = 0.05
 SEED_WIDTHS = (6, 7, 8)
-SEEDS = 40  # words that get the full test
+SEEDS = 20  # words that get the full test
 GROWN = 4  # of those, the best that are grown
 ROUNDS = 3
+OPTIONS = 3  # patterns that get the full test in each round of growth
 FLANK_EVIDENCE = 6.0  # log-likelihood ratio for a position beside the word to be kept: p is about 0.007
 
 
@@ -59,86 +63,78 @@ def discover(
     study = Study.of(genes, pool, seed)
     found: list[Found] = []
     while len(found) < limit and (best := _Search(study).best()) and best[2] <= alpha:
-        pattern, evidence, p_value = best
-        level = evidence.level
-        found.append(
-            Found(
-                _refined(pattern, study, p_value),
-                pattern.word,
-                p_value,
-                evidence.genes,
-                evidence.expected,
-                level.species,
-                level.copies,
-                pattern.mismatches,
-            )
-        )
-        study = study.without(pattern.sites(study)[0], len(pattern.word))
+        pattern, (level, count, expected, _), p_value = best
+        motif = _refined(pattern, study, p_value)
+        if all(motif.name != each.motif.name for each in found):
+            counted = level.species, level.copies, pattern.mismatches
+            found.append(Found(motif, pattern.word, p_value, count, expected, *counted))
+        study = _erased(study, pattern, motif)
     tests = len(study.levels) * sum(len(np.unique(canonical(width))) for width in SEED_WIDTHS)
     return Discovery(sorted(found, key=lambda each: each.p_value), study.background, tests)
 
 
 class _Search:
+    """A quick estimate picks the patterns that get the full test."""
+
     def __init__(self, study: Study) -> None:
         self.study = study
-        self.tested: dict[Pattern, Evidence] = {}
+        self.candidate = cache(lambda pattern: study.candidate(pattern.sites(study)[0], len(pattern.word)))
+        self.evidence = cache(lambda pattern: study.test(self.candidate(pattern)))
 
     def best(self) -> tuple[Pattern, Evidence, float] | None:
         seeds = sorted(self._seeds(), key=self._corrected)
         if not seeds:
             return None
         best = min(map(self._grown, seeds[:GROWN]), key=self._corrected)
-        return best, self.tested[best], self._corrected(best)
+        return best, self.evidence(best), self._corrected(best)
+
+    def _promise(self, pattern: Pattern) -> float:
+        return self.candidate(pattern).promise.max() + np.log(pattern.prior)
 
     def _corrected(self, pattern: Pattern) -> float:
-        if pattern not in self.tested:
-            self.tested[pattern] = self.study.test(pattern.sites(self.study)[0], len(pattern.word))
-        return self.tested[pattern].p_value / pattern.prior
+        return self.evidence(pattern).p_value / pattern.prior
 
     def _seeds(self) -> list[Pattern]:
-        """The words that look the most enriched, beside others of the same GC content."""
+        """The words that look the most enriched."""
         study, scored = self.study, []
         for width in SEED_WIDTHS:
-            gc = np.isin(spellings(width), (1, 2)).sum(axis=1)
-            scores = np.zeros(4**width)
-            for inside, outside, _ in study.word_counts(width):
-                words = np.flatnonzero(inside >= 2)
-                ratio = (np.bincount(gc, inside) + study.members) / (
-                    np.bincount(gc, outside) + study.controls
-                )
-                scaled = outside[words] * ratio[gc[words]] * study.controls / study.members
-                promise = surprise(
-                    inside[words], scaled.clip(max=study.controls), study.members, study.controls
-                )
-                scores[words] = np.maximum(scores[words], promise)
-            for word in np.argsort(-scores, kind="stable")[: 5 * SEEDS]:
-                if scores[word] > 0:
-                    pattern = Pattern.of(np.eye(4, dtype=np.bool_)[spellings(width)[word]])
+            scores = np.max([_screen(study, width, counts) for counts in study.word_counts(width)], axis=0)
+            for word in np.argsort(-scores, kind="stable")[: 10 * SEEDS]:
+                allowed = np.eye(4, dtype=np.bool_)[spellings(width)[word]]
+                if scores[word] > 0 and study.can_judge(allowed):
+                    pattern = Pattern.of(allowed)
                     scored.append((-scores[word] - np.log(pattern.prior), pattern))
-        return [pattern for _, pattern in sorted(scored) if self._eligible(pattern)][:SEEDS]
-
-    def _eligible(self, pattern: Pattern) -> bool:
-        return not (self.study.imitated and _is_simple(pattern))
+        return [pattern for _, pattern in sorted(scored)[:SEEDS]]
 
     def _grown(self, pattern: Pattern) -> Pattern:
-        composition = self.study.genes.dna.composition
+        study = self.study
         for _ in range(ROUNDS):
-            options = filter(self._eligible, suggestions(excess_counts(pattern, self.study), composition))
-            better = min([pattern, *options], key=self._corrected)
+            suggested = dict.fromkeys(suggestions(excess_counts(pattern, study), study.genes.dna.composition))
+            options = [option for option in suggested if study.can_judge(option.allowed)]
+            options.sort(key=self._promise, reverse=True)
+            better = min([pattern, *options[:OPTIONS]], key=self._corrected)
             if better == pattern:
                 break
             pattern = better
         return pattern
 
 
-def _is_simple(pattern: Pattern) -> bool:
-    """Mostly a run or a short repeat. Real DNA has far more of these than any Markov chain."""
-    allowed = pattern.allowed
-    for period in 1, 2, 3:
-        repeats = (allowed[period:] & allowed[:-period]).any(axis=1) & ~allowed[period:].all(axis=1)
-        if repeats.sum() >= max(0.65 * len(repeats), 3):
-            return True
-    return False
+def _screen(study: Study, width: int, counts: WordCounts) -> NDArray[np.float64]:
+    """Each word's surprise, once the controls' counts are scaled to the set's for words of its GC content."""
+    inside, outside, _ = counts
+    gc, words = gc_counts(width), np.flatnonzero(inside >= 2)
+    ratio = (np.bincount(gc, inside) / study.members + 1) / (np.bincount(gc, outside) / study.controls + 1)
+    scaled = np.minimum(outside[words] * ratio[gc[words]], study.controls)
+    scores = np.zeros(4**width)
+    scores[words] = surprise(inside[words], scaled, study.members, study.controls)
+    return scores
+
+
+def _erased(study: Study, pattern: Pattern, motif: Motif) -> Study:
+    """Without the motif's sites, weak ones too, so that its variants are not found as motifs of their own."""
+    scores = ScoreDistribution(motif, study.genes.dna.composition)
+    weak, _, _ = study.matcher.find(scores.log_odds, scores.threshold(LOOSEST))
+    return study.without((pattern.sites(study)[0], len(pattern.word)), (weak, motif.width))
 
 
 def _refined(pattern: Pattern, study: Study, p_value: float) -> Motif:

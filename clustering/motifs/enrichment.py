@@ -25,13 +25,16 @@ def known_enrichment(
 ) -> list[Enriched]:
     """A row for every known motif, the most enriched first. `index` is the place in `known`.
 
-    The background is that of `discovery.discover`.
+    The background is that of `discovery.discover`. Imitations cannot judge a simple repeat: its p is 1.
     """
     study = Study.of(genes, pool, seed)
     dna = study.genes.dna
     rows = []
     for index, (motif, hits) in enumerate(zip(known, scan(known, dna), strict=True)):
-        level, count, expected, p_value = study.test(dna.offsets[hits.sequence] + hits.start, motif.width)
+        candidate = study.candidate(dna.offsets[hits.sequence] + hits.start, motif.width)
+        level, count, expected, p_value = study.test(candidate)
+        if not study.can_judge(motif.common_bases):
+            p_value = 1
         corrected = min(p_value * len(known), 1)
         rows.append(Enriched(index, motif, count, expected, level.species, p_value, corrected, level.copies))
     return sorted(rows, key=lambda row: row.p_value)

@@ -14,7 +14,8 @@ UNIFORM = np.full(4, 0.25)
 MOST_WIDTH = 300  # MEME's own limit
 USUAL_SITES = 20  # assumed where a file gives no number of sites, as the MEME Suite does
 PSEUDOCOUNT = 0.1  # sites' worth of background added to each position, as in FIMO
-IUPAC = "?ACMGRSVTWYHKDBN"  # by the set of bases, with A, C, G and T as bits 0 to 3
+BASE_BITS = np.array([1, 2, 4, 8])
+IUPAC = "?ACMGRSVTWYHKDBN"  # by the sum of its bases' bits
 
 
 class Letter(NamedTuple):
@@ -68,10 +69,13 @@ class Motif:
         return "".join(BASES[base] for base in self.probabilities.argmax(axis=1))
 
     @property
+    def common_bases(self) -> NDArray[np.bool_]:
+        """(width, 4): those at least half as likely as the likeliest."""
+        return self.probabilities >= self.probabilities.max(axis=1, keepdims=True) / 2
+
+    @property
     def degenerate_consensus(self) -> str:
-        """In IUPAC letters, each covering the bases at least half as likely as the likeliest."""
-        common = self.probabilities >= self.probabilities.max(axis=1, keepdims=True) / 2
-        return "".join(IUPAC[bits] for bits in common @ np.array([1, 2, 4, 8]))
+        return spelled(self.common_bases)
 
     @property
     def information(self) -> NDArray[np.float64]:
@@ -102,6 +106,11 @@ class Motif:
                 ]
             )
         return stacks
+
+
+def spelled(allowed: NDArray[np.bool_]) -> str:
+    """(width, 4) bases in IUPAC letters."""
+    return "".join(IUPAC[bits] for bits in allowed @ BASE_BITS)
 
 
 def write_meme(motifs: Iterable[Motif], background: NDArray[np.float64] = UNIFORM) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustering.motifs.dna import UNKNOWN
-from clustering.motifs.matrices import IUPAC
+from clustering.motifs.matrices import BASE_BITS, IUPAC, spelled
 from clustering.motifs.study import Study
 
 # Each table sums to 1 over its choices, so the priors of all patterns do. They were set by hand, not tuned.
@@ -18,7 +18,6 @@ LETTER_PRIORS = {1: 0.92 / 4, 2: 0.06 / 6, 4: 0.02}  # by the number of bases th
 LEAST_BITS = 10  # that a pattern must tell, or its sites are everywhere
 FLANK = 6
 MOST_COPIES = 4  # of one gene in a matrix, so that a repeat cannot take it over
-_BITS = np.array([1, 2, 4, 8])
 _COMPLEMENTS = str.maketrans("ACGTMRYK", "TGCAKYRM")
 
 
@@ -29,13 +28,13 @@ class Pattern(NamedTuple):
     @classmethod
     def of(cls, allowed: NDArray[np.bool_], mismatches: int = 0) -> Self:
         """From (width, 4) bases. Of the two strands, the one with more purines is spelled."""
-        word = "".join(IUPAC[bits] for bits in allowed @ _BITS)
+        word = spelled(allowed)
         strands = sorted([word, word.translate(_COMPLEMENTS)[::-1]])
         return cls(max(strands, key=lambda strand: sum(map(strand.count, "AGR"))), mismatches)
 
     @property
     def allowed(self) -> NDArray[np.bool_]:
-        return np.array([IUPAC.index(letter) for letter in self.word])[:, None] & _BITS > 0
+        return np.array([IUPAC.index(letter) for letter in self.word])[:, None] & BASE_BITS > 0
 
     @property
     def prior(self) -> float:

@@ -9,17 +9,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clustering.motifs import association, background
-from clustering.motifs.dna import spread
 from clustering.motifs.genesets import Genes, Orthologs
 from clustering.motifs.matching import Matcher
 from clustering.motifs.words import Level, WordCounts, count_words
 from flyexpress.errors import InputError
 
 LEAST_GENES = 3
-MOST_BASES = 30_000_000  # of a set, over all its species
+MOST_BASES = 20_000_000  # of a set, over all its species
 SPECIES_SHARES = (0, 0.5, 0.75)  # of a usual gene's species
 COPY_PRIORS = {1: 0.6, 2: 0.25, 3: 0.15}
+IMITATION_ODDS = 1.5  # real DNA strays this far from its imitations for no reason. Tuned on random sets
 YARDSTICK = 8  # the width of the words by whose number a gene's conservation is measured
+
+
+class Candidate(NamedTuple):
+    has: NDArray[np.bool_]  # (levels, genes)
+    promise: NDArray[np.float64]  # (levels,) about -ln p, with no allowance for length or composition
 
 
 class Evidence(NamedTuple):
@@ -58,12 +63,12 @@ class Study:
             packed = background.imitated(packed, len(genes), rng)
         return cls(packed, len(genes), species, imitated=not controls)
 
-    def without(self, starts: NDArray[np.integer], width: int) -> Self:
-        """With these sites erased."""
-        marks = np.zeros(len(self.genes.dna.bases), np.bool_)
-        marks[starts] = True
-        genes = self.genes.masked(spread(marks, width))
-        return type(self)(genes, self.members, self.species, imitated=self.imitated)
+    def without(self, *sites: tuple[NDArray[np.integer], int]) -> Self:
+        """With sites erased, each kind given as its starts and its width."""
+        hidden = np.zeros(len(self.genes.dna.bases), np.bool_)
+        for starts, width in sites:
+            hidden[starts[:, None] + np.arange(width)] = True
+        return type(self)(self.genes.masked(hidden), self.members, self.species, imitated=self.imitated)
 
     @property
     def background(self) -> str:
@@ -75,15 +80,22 @@ class Study:
     def matcher(self) -> Matcher:
         return Matcher(self.genes.dna.bases, indexed=True)
 
-    def test(self, starts: NDArray[np.integer], width: int) -> Evidence:
-        """The evidence of these ordered sites, at the level that looks the most promising."""
+    def can_judge(self, allowed: NDArray[np.bool_]) -> bool:
+        return not (self.imitated and background.is_simple(allowed))
+
+    def candidate(self, starts: NDArray[np.integer], width: int) -> Candidate:
+        """Which genes reach each level with these ordered sites."""
         copies = self.genes.copies(starts, width)
         reached = {count: (copies >= count).sum(axis=1) for count in COPY_PRIORS}
         has = np.array([reached[level.copies] >= level.species for level in self.levels])
         inside, outside = has[:, : self.members].sum(axis=1), has[:, self.members :].sum(axis=1)
-        promise = association.surprise(inside, outside, self.members, self.controls)
-        order = (-promise - np.log([level.prior for level in self.levels])).argsort(kind="stable")
-        tried = [self._test_level(self.levels[index], has[index]) for index in order[:2]]
+        surprise = association.surprise(inside, outside, self.members, self.controls)
+        return Candidate(has, surprise + np.log([level.prior for level in self.levels]))
+
+    def test(self, candidate: Candidate) -> Evidence:
+        """The evidence at the better of the two levels that look the most promising."""
+        order = np.argsort(-candidate.promise, kind="stable")
+        tried = [self._test_level(self.levels[index], candidate.has[index]) for index in order[:2]]
         return min(tried, key=lambda evidence: evidence.p_value)
 
     def _test_level(self, level: Level, has: NDArray[np.bool_]) -> Evidence:
@@ -91,7 +103,8 @@ class Study:
         if has.all() or not has.any():
             return Evidence(level, count, count, 1)
         chances = association.chances(has, self._covariates[level.species])
-        p_value = association.upper_tail(has, chances, self.members) / level.prior
+        odds = IMITATION_ODDS if self.imitated else 1
+        p_value = association.upper_tail(has, chances, self.members, odds) / level.prior
         # The fit took in the set's own genes, so scale it back to what the controls show.
         expected = chances[: self.members].sum() * has[self.members :].sum() / chances[self.members :].sum()
         return Evidence(level, count, min(float(expected), self.members), min(p_value, 1))

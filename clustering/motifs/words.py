@@ -34,6 +34,11 @@ def spellings(width: int) -> NDArray[np.uint8]:
 
 
 @cache
+def gc_counts(width: int) -> NDArray[np.int64]:
+    return np.isin(spellings(width), (1, 2)).sum(axis=1)
+
+
+@cache
 def canonical(width: int) -> NDArray[np.int64]:
     return np.minimum(np.arange(4**width), (3 - spellings(width)) @ 4 ** np.arange(width))
 

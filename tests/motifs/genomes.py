@@ -5,10 +5,12 @@ import gzip
 from collections import defaultdict
 
 import numpy as np
+from Bio.motifs.matrix import PositionSpecificScoringMatrix
 from Bio.Seq import reverse_complement
 from Bio.SeqIO.FastaIO import SimpleFastaParser
 
 from clustering.motifs.formats import read_motif_file
+from clustering.motifs.matrices import Motif
 
 PENG_SPECIES = ("dmel", "dsim", "dyak", "dere", "dana", "dpse", "dvir", "dmoj")
 
@@ -77,3 +79,19 @@ def resembles(found, word):
     ]
     agreement = (sum(map(str.__eq__, text[at:], word)) for text in padded for at in range(len(text)))
     return max(agreement) >= min(len(word) - 1, 8)
+
+
+def motif_of(word):
+    return Motif(word, [[float(base == letter) for base in "ACGT"] for letter in word])
+
+
+def biopython_hits(motif, texts, background, least):
+    """Scores by sequence, start and whether on the minus strand."""
+    rows = dict(zip("ACGT", motif.log_odds(background).T.tolist(), strict=True))
+    matrix = PositionSpecificScoringMatrix("ACGT", rows)
+    hits = {}
+    for reverse, strand in enumerate([matrix, matrix.reverse_complement()]):
+        for number, text in enumerate(texts):
+            scores = np.atleast_1d(strand.calculate(text) if len(text) >= motif.width else [])
+            hits |= {(number, int(at), bool(reverse)): scores[at] for at in np.flatnonzero(scores >= least)}
+    return hits

@@ -34,7 +34,7 @@ def read(lines: list[str]) -> MotifFile:
             if header := _HEADER.match(line):  # again, where several runs were joined
                 delimiter = header[1]
                 columns = _columns(line, delimiter)
-            elif columns and line.strip(" \t,;") and not re.match(r'"?#( |$)', line):
+            elif columns and line.strip(' \t,;"') and not re.match(r'"?#( |$)', line):
                 cells = _cells(line, delimiter)
                 if index == len(lines) - 1:
                     _check_last(cells, columns, result)
@@ -43,6 +43,9 @@ def read(lines: list[str]) -> MotifFile:
                 _add(result, names, dict(zip(columns, cells, strict=False)))
         except InputError as error:
             raise InputError(f"line {index + 1}: {error}") from None
+    has_footer = any(_FOOTER in line for line in lines)
+    if lines[0].startswith("motif_id") and any(site.q_value for site in result.sites) and not has_footer:
+        result.notes.append("FIMO's closing lines are missing, so the table was filtered or cut short.")
     return result
 
 
