@@ -20,7 +20,7 @@ HELP = {
     "collections": "By default the public ones. Only those who can see them all will see the run.",
     "stages": "Ranges, stages or sub-stages, such as: 4-6, 10, 11E. By default, all six ranges.",
     "profile": "What describes a pattern: eigen (the default) or blobs.",
-    "source": "Cluster the patterns, the images, or both (the default) and keep what they agree on.",
+    "source": "patterns (the default), images, or both: the smaller clusters on which the two agree.",
     "k": "How many parts each tree is cut into. By default it is proposed for each.",
     "least_genes": "The fewest genes in a cluster or set; 3 by default.",
     "least_ranges": "The fewest consecutive ranges of a set through time; 2 by default.",
@@ -37,16 +37,16 @@ class Profile(StrEnum):
 
 
 class Source(StrEnum):
-    BOTH = "both"
     PATTERNS = "patterns"
     IMAGES = "images"
+    BOTH = "both"
 
 
 @dataclass(frozen=True)
 class Parameters:
     stages: tuple[str, ...] = tuple(stage_range.value for stage_range in StageRange)
     profile: Profile = Profile.EIGEN
-    source: Source = Source.BOTH
+    source: Source = Source.PATTERNS
     k: int | None = None
     least_genes: int = 3
     least_ranges: int = 2

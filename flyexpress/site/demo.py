@@ -1,7 +1,10 @@
-"""The demo's collection of simulated embryos."""
+"""The demo's collection of simulated embryos, and a cluster run of it."""
 
 from functools import partial
 
+from django.db import transaction
+
+from clustering.runs import new_run, run_now
 from flyexpress.catalog.importers.entries import Entry
 from flyexpress.catalog.importers.images import collection_named, import_entries
 from flyexpress.catalog.reports import Progress, Report, no_progress
@@ -36,3 +39,5 @@ def build_demo(count: int = SIZE, progress: Progress = no_progress) -> None:
         for number, embryo in enumerate(simulate(STAGING.shipped, count), 1)
     ]
     import_entries(entries, collection=collection, report=Report(), progress=progress)
+    with transaction.atomic():
+        run_now(new_run({"name": COLLECTION, "collections": [COLLECTION]}, user=None))

@@ -6,22 +6,22 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-from clustering.dendrogram import forks, leaves
+from clustering.dendrogram import Node, forks, leaves
 from clustering.models import Cluster, Tree
 
 TREE_WIDTH, TREE_ROW = 150, 68
 MERITS_SIZE, MERITS_MARGIN = (300, 90), 8
 FLOW_ROWS = 14  # clusters drawn for a period
-FLOW_TOP, FLOW_ROW, FLOW_COLUMN, FLOW_NODE = 26, 36, 215, 125
+FLOW_TOP, FLOW_ROW, FLOW_COLUMN, FLOW_NODE = 26, 36, 228, 120
 WIDEST_FLOW = 14
 
 
-def dendrogram(tree: Tree, clusters: Sequence[Cluster]) -> dict[str, Any]:
+def dendrogram(tree: Tree, clusters: Sequence[Cluster], names: dict[int, list[str]]) -> dict[str, Any]:
     """A row for each part, with its clusters. A fork lies further left, the more the cuts under it gained."""
     found = forks(tree.splits)
     top = found[0].node.height if found else 1
 
-    def at(node: Any) -> tuple[int, int]:
+    def at(node: Node) -> tuple[int, int]:
         return round(TREE_WIDTH - (TREE_WIDTH - 4) * math.sqrt(node.height / top)), round(
             (node.place + 0.5) * TREE_ROW
         )
@@ -35,7 +35,14 @@ def dendrogram(tree: Tree, clusters: Sequence[Cluster]) -> dict[str, Any]:
     rows = []
     for part in leaves(part for part, _ in tree.splits):
         inside = [cluster for cluster in clusters if cluster.part == part]
-        rows.append({"clusters": inside, "unplaced": tree.sizes[part] - sum(one.size for one in inside)})
+        unplaced = tree.sizes[part] - sum(one.size for one in inside)
+        rows.append(
+            {
+                "clusters": inside,
+                "unplaced": unplaced,
+                "genes": [] if tree.image_k or unplaced else names[inside[0].pk],
+            }
+        )
     return {"width": TREE_WIDTH, "height": TREE_ROW * len(rows), "lines": lines, "rows": rows}
 
 

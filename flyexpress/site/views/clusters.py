@@ -16,6 +16,7 @@ from clustering.models import Cluster, Run
 from clustering.parameters import Parameters
 from clustering.pictures import mean_pattern
 from clustering.runs import comparison, new_repeat, start
+from flyexpress.catalog.resolver import resolve
 from flyexpress.errors import InputError
 from flyexpress.site.comparison import MOST_GENES
 from flyexpress.site.drawing import data_url, encode
@@ -28,7 +29,8 @@ from search.maps.pictures import scale_picture
 RUNS_A_PAGE = 25
 SETS_A_PAGE = 9
 GENES_A_PAGE = 30
-NAMED_GENES = 6  # on a set's card
+OF_A_GENE = 30  # clusters, from the newest runs
+NAMED_GENES = 6  # beside a mean pattern
 COMPANIONS = 3  # for each other period
 AROUND = 5  # periods on either side of a cluster's own, in the table of its members
 
@@ -42,7 +44,14 @@ def runs(request: HttpRequest) -> HttpResponse:
     )
     page = Paginator(counted.order_by("-pk"), RUNS_A_PAGE).get_page(request.GET.get("page"))
     listed = [(one, Parameters.parse(one.parameters)) for one in page]
-    return render(request, "site/cluster_runs.html", {"page": page, "runs": listed})
+    context: dict[str, Any] = {"page": page, "runs": listed}
+    if name := request.GET.get("gene", "").strip():
+        (found,) = resolve([name], request.user)
+        context |= {"name": name, "found": found}
+        if found.gene:
+            of_gene = Cluster.objects.visible_to(request.user).filter(genes=found.gene).defer("patterns")
+            context["of_gene"] = of_gene.select_related("run").order_by("-run", "pk")[:OF_A_GENE]
+    return render(request, "site/cluster_runs.html", context)
 
 
 @require_safe
@@ -70,12 +79,12 @@ def _overview(request: HttpRequest, run: Run) -> dict[str, Any]:
     page = Paginator(run.clusters.through_time().defer("patterns"), SETS_A_PAGE).get_page(
         request.GET.get("page")
     )
-    names = first_genes(list(page), NAMED_GENES)
+    in_tree = [one for one in clusters if tree and one.period == tree.period]
+    names = first_genes([*page, *in_tree], NAMED_GENES)
     return {
         "trees": [(one, sum(cluster.period == one.period for cluster in clusters)) for one in trees],
         "tree": tree,
-        "dendrogram": tree
-        and figures.dendrogram(tree, [one for one in clusters if one.period == tree.period]),
+        "dendrogram": tree and figures.dendrogram(tree, in_tree, names),
         "curve": tree and figures.merit_curve(tree),
         "flow": figures.flow(trees, clusters),
         "page": page,
