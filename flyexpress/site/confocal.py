@@ -11,7 +11,7 @@ from flyexpress.catalog.photographs import check_size
 from flyexpress.catalog.spreadsheets import csv_lines
 from flyexpress.errors import InputError
 from staging.cycle14.analysis import analyse, read_embryos
-from staging.cycle14.embryos import Analysis
+from staging.cycle14.embryos import Age, Analysis
 from staging.cycle14.flyex import write_flyex
 from staging.cycle14.importer import parse_channels, without_name
 from staging.cycle14.model import AgeModel
@@ -78,6 +78,14 @@ def table_text(analysis: Analysis, *, corrected: bool, flyex: bool = False) -> s
         profiles = analysis.corrected_profiles if corrected else analysis.profiles
         columns, rows = ["ap"], numbers(np.column_stack([profiles.ap, profiles.intensities]))
     return "".join(csv_lines(["embryo", *columns, *embryo.channels], ([embryo.name, *row] for row in rows)))
+
+
+def ages_text(analyses: list[Analysis]) -> str:
+    def cells(age: Age | None) -> list[object]:
+        return [*np.round([age.minutes, age.low, age.high], 1), age.class_name] if age else [None] * 4
+
+    rows = ([one.embryo.name, *cells(one.age), one.reason] for one in analyses)
+    return "".join(csv_lines(["embryo", "minutes", "low", "high", "temporal_class", "reason"], rows))
 
 
 def numbers(values: np.ndarray) -> list:

@@ -11,22 +11,25 @@ WIDTH, HEIGHT = FRAME_SIZE
 TISSUE = 232  # the grey level of nuclei that do not express
 DARKEST = 1.4  # the optical density of a channel's peak: that of a strong in situ
 PEAK_QUANTILE = 0.995
-FAINT = 0.5  # of the median raw intensity; a lower peak is not drawn at full contrast, as it may be noise
+# Both are shares of the background, chosen so that nuclei that differ by a tenth of it show no pattern.
+NOISE = 0.2  # anything fainter is drawn as tissue
+FAINT = 0.75  # a lower peak is not drawn at full contrast
 BLUR = 0.4  # of the distance between nuclei: fills the gaps, and leaves a stripe three nuclei wide
 ROUNDNESS = 2.4  # the exponent of the superellipse that stands in for a profile's unknown outline
 
 
 def draw_frames(analysis: Analysis) -> list[Frame]:
     """One for each channel, without background, and facing the way that the file does."""
-    if analysis.corrected is not None and analysis.embryo.nuclei is not None:
-        (levels, inside), raw = _between_nuclei(analysis.corrected), analysis.embryo.nuclei.intensities
-    else:
-        (levels, inside), raw = _bands(analysis.corrected_profiles), analysis.profiles.intensities
+    levels, inside = (
+        _between_nuclei(analysis.corrected) if analysis.corrected else _bands(analysis.corrected_profiles)
+    )
+    removed = analysis.profiles.intensities - analysis.corrected_profiles.intensities
     frames = []
-    for level, measured in zip(levels, raw.T, strict=True):
-        usual = float(np.nanmedian(measured)) if np.isfinite(measured).any() else 0
-        peak = max(float(np.quantile(level[inside], PEAK_QUANTILE)), FAINT * usual, 1e-9)
-        grey = np.where(inside, TISSUE * np.exp(-DARKEST * (level / peak).clip(0, 1)), 255)
+    for level, along in zip(levels, removed.T, strict=True):
+        background = max(float(np.nanmedian(along)), 0) if np.isfinite(along).any() else 0
+        signal = level - NOISE * background
+        peak = max(float(np.quantile(signal[inside], PEAK_QUANTILE)), FAINT * background, 1e-9)
+        grey = np.where(inside, TISSUE * np.exp(-DARKEST * (signal / peak).clip(0, 1)), 255)
         frames.append(turn(grey.round().astype(np.uint8), Flip.AP if analysis.reversed else Flip.NONE))
     return frames
 

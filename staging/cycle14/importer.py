@@ -34,6 +34,7 @@ from flyexpress.imaging.decode import VENDOR_SUFFIXES
 from flyexpress.imaging.frames import Frame
 from flyexpress.runtime.database import exclusive
 from staging.cycle14.analysis import analyse, read_embryos
+from staging.cycle14.channels import eve_candidates
 from staging.cycle14.embryos import Embryo
 from staging.cycle14.frames import draw_frames
 from staging.cycle14.model import AgeModel
@@ -45,7 +46,6 @@ from staging.cycle14.versions import AGE
 SUFFIXES = (".tif", ".tiff", ".lsm", ".dat", *TABLE_SUFFIXES, *VENDOR_SUFFIXES)
 ASSAY = "immunofluorescence"
 PROFILE_ONLY = " (A-P profile)"  # ends the assay, so that it shows on every hit and no map takes the bands in
-UNNAMED = re.compile(r"channel [0-9]+")
 NO_GENE = re.compile(r"-|dapi|hoechst.*|draq ?5|to-?pro.*|sytox.*|dna|nuclei|nuclear|histones?|dic", re.I)
 MOST_EMBRYOS = 32_767  # in one file
 
@@ -407,10 +407,15 @@ class _Import:
         return values | age | {"curated_stage": CYCLE_14A}
 
 
+def _is_unnamed(channel: str) -> bool:
+    """A name such as "ch1" or "green" is as likely to hide eve as a bare number is."""
+    return len(eve_candidates([channel, "channel 2"])) == 2
+
+
 def _planes(embryo: Embryo) -> dict[int, str]:
     """The channels that become images, counted from 1, each with its gene or ""."""
     return {
-        plane: "" if UNNAMED.fullmatch(name) else name
+        plane: "" if _is_unnamed(name) else name
         for plane, name in enumerate(embryo.channels, 1)
         if not NO_GENE.fullmatch(name)
     }

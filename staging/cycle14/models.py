@@ -1,7 +1,7 @@
 """A stored confocal embryo is a set of catalog images, one for each channel, which share its age."""
 
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from django.contrib.postgres.expressions import ArraySubquery
@@ -53,7 +53,7 @@ class EmbryoManager(models.Manager.from_queryset(EmbryoQuerySet)):  # type: igno
 class ConfocalEmbryo(Image):
     """The image of its first channel stands for it."""
 
-    objects = EmbryoManager()
+    objects: ClassVar[EmbryoManager] = EmbryoManager()
 
     class Meta:
         proxy = True

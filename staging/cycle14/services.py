@@ -102,7 +102,7 @@ def mean_profiles(gene: Gene, viewer: Viewer) -> list[MeanProfile]:
         .distinct("file", "embryo", "plane")
         .values_list("stage", "temporal_class", "channel__nuclei", "curated", "simulated", "channel__profile")
     )
-    groups = defaultdict(list)
+    groups: dict[tuple[Any, int | None, bool], list[Any]] = defaultdict(list)
     for stage, temporal_class, nuclei, *row in rows:
         groups[stage, temporal_class, nuclei is not None].append(row)
     means = []

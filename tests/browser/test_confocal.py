@@ -1,3 +1,4 @@
+import pytest
 from playwright.sync_api import expect
 
 from tests.cycle14.stored import flyex_table, profile_table
@@ -20,6 +21,10 @@ def test_a_visitor_gets_ages_and_picks_an_embryo_without_choosing_the_file_again
     with page.expect_download() as download:
         page.get_by_role("link", name="without background").click()
     assert download.value.path().read_text().startswith("embryo,ap,eve\ne1,")
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the ages").click()
+    minutes = [float(line.split(",")[1]) for line in download.value.path().read_text().splitlines()[1:]]
+    assert minutes == pytest.approx([20, 50], abs=8)
 
 
 def test_a_curator_imports_an_embryo_and_finds_it_from_its_gene(curator_page, check_page):

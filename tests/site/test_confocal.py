@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ from django.test.utils import CaptureQueriesContext
 
 from flyexpress.catalog.models import File, Image, Job
 from staging.cycle14.analysis import analyse, read_embryos
+from staging.cycle14.importer import Options, import_path
 from staging.cycle14.model import AgeModel
 from staging.cycle14.models import ConfocalEmbryo
 from staging.cycle14.versions import AGE
@@ -18,6 +20,7 @@ from tests.cycle14.stored import add_file, flyex_table, profile_table
 
 pytestmark = pytest.mark.django_db
 ADMIN, API = "/admin/cycle14/confocalembryo/", "/api/v1/confocal/"
+GENE_ROUTES = [("", ""), ("/api/v1", "confocal-profiles/")]
 
 
 def sent(data, name="one.txt"):
@@ -197,3 +200,33 @@ def test_the_command_reports_and_fails_after_a_bad_file(tmp_path, capsys):
         call_command("import", "confocal", str(tmp_path), "--collection=lab", "--public", "--simulated")
     assert "2 embryos added" in capsys.readouterr().err
     assert {(image.public, image.simulated) for image in Image.objects.all()} == {(True, True)}
+
+
+ODD_TABLES = {
+    "two points": "ap,ch1\n10,1\n90,2",
+    "blank channel": "ap,eve,hb\n" + "\n".join(f"{ap},0," for ap in range(100)),
+    "negative": "ap,eve\n" + "\n".join(f"{ap},{-ap}" for ap in range(100)),
+    "huge": "ap,eve\n" + "\n".join(f"{ap},{ap % 7}e300" for ap in range(100)),
+    "tiny": "ap,eve\n" + "\n".join(f"{ap},{ap % 7}e-300" for ap in range(100)),
+    "one nucleus": "ap,dv,eve\n50,50,3",
+    "a row of nuclei": "ap,dv,eve,hb\n" + "\n".join(f"{ap},50,{ap % 7}," for ap in range(100)),
+    "odd names": "embryo,ap,<i>eve\n" + "\n".join(f'"a/\r\n<script>",{ap},{ap % 7}' for ap in range(100)),
+    "nul": "embryo,ap,eve\n" + "\n".join(f"a\0b,{ap},{ap % 7}" for ap in range(100)),
+    "too old": "minutes,ap,eve\n" + "\n".join(f"900,{ap},{ap % 7}" for ap in range(100)),
+}
+
+
+@pytest.mark.parametrize("table", ODD_TABLES.values(), ids=ODD_TABLES)
+def test_an_odd_table_is_refused_everywhere_or_shown_everywhere(client, tmp_path, table):
+    (tmp_path / "a.csv").write_bytes(table.encode())
+    report = import_path(tmp_path / "a.csv", Options(), public=True)
+    replies = [
+        client.post(url, {"file": sent(table.encode(), "a.csv")}) for url in ("/confocal/", "/api/v1/age/")
+    ]
+    for image in Image.objects.all():
+        own = [f"/confocal/embryos/{image.pk}/", f"{API}{image.pk}/", f"{API}{image.pk}/table/"]
+        genes = [f"{root}/genes/{gene.pk}/{end}" for gene in image.genes for root, end in GENE_ROUTES]
+        replies += map(client.get, own + genes)
+    assert {reply.status_code for reply in replies} == {400 if report.problems else 200}
+    pages = [reply.text for reply in replies if "html" in reply["Content-Type"]]
+    assert not any(re.search(r"<script>|[ M,]nan[ ,]", page) for page in pages)

@@ -36,6 +36,7 @@ from flyexpress.site.api.confocal_serializers import (
 )
 from flyexpress.site.api.serializers import JobSerializer
 from flyexpress.site.confocal import Clock, analyse_upload, stored_analysis, table_text
+from staging.cycle14.embryos import POSITIONS
 from staging.cycle14.importer import submit_files
 from staging.cycle14.models import ConfocalEmbryo, EmbryoQuerySet
 from staging.cycle14.services import channels_of, embryo_with, mean_profiles
@@ -65,7 +66,8 @@ class MeanProfilesView(APIView):
     def get(self, request: Request, id: int) -> Response:
         """A gene's mean profile in each temporal class, over the wild-type confocal embryos."""
         gene = get_object_or_404(Gene.objects.visible_to(request.user), pk=id)
-        return Response(MeanProfilesSerializer({"results": mean_profiles(gene, request.user)}).data)
+        reply = {"positions": POSITIONS, "results": mean_profiles(gene, request.user)}
+        return Response(MeanProfilesSerializer(reply).data)
 
 
 class EmbryoFilter(django_filters.FilterSet):

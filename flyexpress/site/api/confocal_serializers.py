@@ -196,5 +196,5 @@ class MeanProfileSerializer(serializers.Serializer[Any]):
 
 
 class MeanProfilesSerializer(serializers.Serializer[Any]):
-    positions = NumbersField(default=lambda: POSITIONS, help_text="Percent of egg length.")
+    positions = NumbersField(help_text="Percent of egg length.")
     results = MeanProfileSerializer(many=True)

@@ -13,7 +13,7 @@ from flyexpress.catalog.models import Gene
 from flyexpress.catalog.models.images import CLASS_CHOICES
 from flyexpress.catalog.numbers import parse_number
 from flyexpress.errors import InputError
-from flyexpress.site.confocal import Clock, analyse_upload, stored_analysis, table_text
+from flyexpress.site.confocal import Clock, ages_text, analyse_upload, stored_analysis, table_text
 from flyexpress.site.confocal_figures import age_scale, channel_figures, class_chart
 from flyexpress.site.views.errors import refusal
 from staging.cycle14.embryos import Analysis
@@ -44,13 +44,13 @@ def _uploaded(request: HttpRequest) -> dict[str, Any]:
     analyses = analyse_upload(file, clock.model, channels=given.get("channels", ""), eve=given.get("eve", ""))
     chosen = int(parse_number("embryo", given.get("embryo"), 1, len(analyses), whole=True) or 1)
     found = analyses[chosen - 1]
-    tables = (table_text(found, corrected=corrected).encode() for corrected in (False, True))
+    tables = [table_text(found, corrected=False), table_text(found, corrected=True), ages_text(analyses)]
     return {
-        **_figures(found, found.age and found.age.temporal_class, None, clock),
+        **_figures(found, found.age.temporal_class if found.age else None, None, clock),
         "file_name": file.name,
         "analyses": analyses,
         "chosen": chosen,
-        "tables": [f"data:text/csv;base64,{base64.b64encode(table).decode()}" for table in tables],
+        "tables": [f"data:text/csv;base64,{base64.b64encode(table.encode()).decode()}" for table in tables],
     }
 
 
