@@ -48,9 +48,10 @@ def planted(genes=8, others=16, *, seed=0, without=()):
 
 
 def painted(gene, stage, term, random):
-    stain = SHAPES[term](random.uniform(-0.02, 0.02)).astype(np.float32)
+    """With no term, the embryo is unstained."""
+    stain = SHAPES[term](random.uniform(-0.02, 0.02)).astype(np.float32) if term else np.zeros_like(ALONG)
     frame = _photograph(STAGING.shipped.references[stage - 3], stain, random)
-    return SimulatedEmbryo(frame, gene, stage, (term,))
+    return SimulatedEmbryo(frame, gene, stage, (term,) if term else ())
 
 
 def write_manifest(folder, embryos):

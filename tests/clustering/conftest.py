@@ -1,0 +1,1 @@
+from tests.clustering.fixtures import lab, run  # noqa: F401
