@@ -33,11 +33,14 @@ def own_genes(motif_set: MotifSet) -> list[int]:
     return list(dict.fromkeys([*members, *(one.gene.pk for one in regions_of(motif_set) if one.gene)]))
 
 
-def check_scans(scans: Sequence[Scan], motif_set: MotifSet, *, top: int = TOP) -> list[PatternCheck]:
+def check_scans(
+    scans: Sequence[Scan], motif_set: MotifSet, *, top: int = TOP, ranges: Sequence[str] = ()
+) -> list[PatternCheck]:
     """Check each scan against the set's genes, by patterns and by terms.
 
     The retrieved genes are the `top` of the scan among those that can be compared, which is also where the
-    random genes come from. Images are the cluster run's or, with no cluster, the public ones.
+    random genes come from. Images are the cluster run's or, with no cluster, the public ones. The stage
+    ranges are by default the cluster's, or all six.
     """
     check_top(top)
     if not (own := own_genes(motif_set)):
@@ -45,7 +48,8 @@ def check_scans(scans: Sequence[Scan], motif_set: MotifSet, *, top: int = TOP) -
     cluster, public = motif_set.cluster, list(Collection.objects.filter(public=True))
     imaged = list(cluster.run.collections.all()) if cluster else public
     annotated = list({*imaged, *public})
-    ranges = cluster.stage_ranges if cluster else [name.value for name in StageRange]
+    ranges = ranges or (cluster.stage_ranges if cluster else list(StageRange))
+    ranges = [name.value for name in StageRange if name in ranges]
     patterns = {name: gene_patterns(name, imaged) for name in ranges} if imaged else {}
     measures = {
         Measure.PATTERNS: (imaged, {name: (one.genes, one.vectors) for name, one in patterns.items()}),

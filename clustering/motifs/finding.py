@@ -22,6 +22,7 @@ from flyexpress.errors import InputError
 
 FEWEST_GENES = 3
 NO_LIBRARY = "no known motifs are loaded. Import JASPAR's insect motifs, with no cluster"
+EVIDENCE = ("word", "p_value", "genes", "expected", "species", "copies", "mismatches")
 
 Genes = list[dict[str, list[str]]]
 
@@ -70,7 +71,7 @@ def discover_motifs(motif_set: MotifSet) -> list[Motif]:
             fields = matrix_fields(found.motif)
             same = Scan.objects.filter(motif__set=motif_set, motif__name=found.motif.name)
             same.exclude(motif__probabilities=fields["probabilities"]).delete()
-            fields |= {name: getattr(found, name) for name in ("p_value", "genes", "expected", "species")}
+            fields |= {name: getattr(found, name) for name in EVIDENCE}
             motif_set.motifs.update_or_create(name=found.motif.name, defaults=fields)
         name_motifs(motif_set)
     motif_set.refresh_from_db()
@@ -84,7 +85,7 @@ def enrich_known(motif_set: MotifSet) -> list[Enrichment]:
     if not (known := known_motifs()):
         raise InputError(NO_LIBRARY)
     tested = known_enrichment(matrices_of(known), *_genes_and_pool(motif_set))
-    names = ("genes", "expected", "species", "p_value", "corrected")
+    names = ("genes", "expected", "species", "copies", "p_value", "corrected")
     with transaction.atomic():
         MotifSet.objects.filter(pk=motif_set.pk).update(known_tried=len(known))
         motif_set.enrichments.all().delete()

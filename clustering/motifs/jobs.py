@@ -21,6 +21,7 @@ from flyexpress.catalog import storage
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Job
 from flyexpress.catalog.reports import Progress, Report
+from flyexpress.catalog.stages import parse_stage_range
 from flyexpress.catalog.tables import MOST_BYTES
 from flyexpress.errors import InputError
 
@@ -78,13 +79,20 @@ def name_motifs(job: Job, progress: Progress) -> Report:
 
 
 def start_scan(
-    motifs: Sequence[Motif], against: MotifSet, *, user: User, p_value: float = P_VALUE, top: int = checks.TOP
+    motifs: Sequence[Motif],
+    against: MotifSet,
+    *,
+    user: User,
+    p_value: float = P_VALUE,
+    top: int = checks.TOP,
+    ranges: Sequence[str] = (),
 ) -> Job:
     """Scan the genome and, if the set has genes, check what is retrieved against them."""
     genome.check_scannable(motifs, p_value)
     checks.check_top(top)
     ids = [motif.pk for motif in motifs]
-    return _start("scan for motifs", against, user, motifs=ids, p_value=p_value, top=top)
+    named = [parse_stage_range(text).value for text in ranges if text]
+    return _start("scan for motifs", against, user, motifs=ids, p_value=p_value, top=top, ranges=named)
 
 
 def scan_for_motifs(job: Job, progress: Progress) -> Report:
@@ -93,7 +101,8 @@ def scan_for_motifs(job: Job, progress: Progress) -> Report:
     scans = genome.scan_genome(motifs, p_value=given["p_value"], progress=progress)
     report.counts.update({"motifs scanned for": len(scans), "hits": sum(scan.hits for scan in scans)})
     if checks.own_genes(against):
-        report.counts["checks"] = len(checks.check_scans(scans, against, top=given["top"]))
+        checked = checks.check_scans(scans, against, top=given["top"], ranges=given["ranges"])
+        report.counts["checks"] = len(checked)
     return report
 
 

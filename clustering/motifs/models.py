@@ -191,6 +191,9 @@ class Motif(models.Model):
     e_value = models.FloatField("E-value", null=True, blank=True)
 
     # From discovery.
+    word = models.CharField(blank=True, help_text="The pattern that was tested, in IUPAC letters.")
+    copies = models.PositiveSmallIntegerField(null=True, blank=True, help_text="That a gene must have.")
+    mismatches = models.PositiveSmallIntegerField(null=True, blank=True, help_text="That a copy may have.")
     p_value = models.FloatField(null=True, blank=True, help_text="Corrected for every word tried.")
     genes = models.PositiveIntegerField(null=True, blank=True, help_text="In the set, with the word.")
     expected = models.FloatField(null=True, blank=True)
@@ -276,6 +279,7 @@ class Enrichment(models.Model):
     genes = models.PositiveIntegerField()
     expected = models.FloatField()
     species = models.PositiveSmallIntegerField(help_text="A gene counts if it has a site in this many.")
+    copies = models.PositiveSmallIntegerField(default=1, help_text="The sites that it must have in each.")
     p_value = models.FloatField()
     corrected = models.FloatField(help_text="The p-value, allowing for all the motifs tried.")
 

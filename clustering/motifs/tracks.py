@@ -1,11 +1,10 @@
 """Maps of a motif's sites along sequences."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from clustering.motifs import matrices
 from clustering.motifs.dna import Dna
@@ -48,32 +47,29 @@ def conservation_in(matrix: matrices.Motif, regions: list[Region]) -> list[Conse
     return [rows[code] for code in by_distance(rows)]
 
 
-def composition_of(regions: list[Region]) -> NDArray[np.float64]:
-    return Dna(sequences_of(regions).values_list("bases", flat=True)).composition
+class SiteMaps:
+    """A motif's sites in some regions. `regions` has those with the most sites first."""
 
+    def __init__(self, matrix: matrices.Motif, regions: list[Region]) -> None:
+        sequences = list(sequences_of(regions))
+        self._marks: dict[int, list[Mark]] = defaultdict(list)
+        self._orthologs: dict[int, dict[str, Sequence]] = defaultdict(dict)
+        for one in sequences:
+            self._orthologs[one.region_id][one.species] = one
+        counts: Counter[int] = Counter()
+        for hits in scan([matrix], Dna(one.bases for one in sequences)) if sequences else ():
+            for index, start, reverse, _, p_value in zip(*(column.tolist() for column in hits), strict=True):
+                self._marks[sequences[index].pk].append(Mark(start, start + matrix.width, reverse, p_value))
+                counts[sequences[index].region_id] += 1
+        present = [region for region in regions if region.pk in self._orthologs]
+        self.regions = sorted(present, key=lambda region: -counts[region.pk])
 
-def region_tracks(
-    matrix: matrices.Motif, regions: list[Region], background: NDArray[np.float64]
-) -> list[tuple[Region, list[Track]]]:
-    """A track for each species of each region, all on one strand or in an alignment's columns."""
-    sequences = list(sequences_of(regions))
-    if not sequences:
-        return []
-    (hits,) = scan([matrix], Dna(one.bases for one in sequences), background=background)
-    marks = defaultdict(list)
-    for index, start, reverse, _, p_value in zip(*(column.tolist() for column in hits), strict=True):
-        marks[sequences[index].pk].append(Mark(start, start + matrix.width, reverse, p_value))
-    by_region: dict[int, dict[str, Sequence]] = defaultdict(dict)
-    for one in sequences:
-        by_region[one.region_id][one.species] = one
-    maps = []
-    for region in regions:
-        if orthologs := [by_region[region.pk][code] for code in by_distance(by_region[region.pk])]:
-            scale = max(len(one.bases) for one in orthologs)
-            tracks = [_track(one, marks[one.pk], scale) for one in orthologs]
-            turns = zip(tracks, turned(orthologs), strict=True)
-            maps.append((region, [track.turned() if turn else track for track, turn in turns]))
-    return maps
+    def tracks(self, region: Region) -> list[Track]:
+        """One for each species, all on one strand or in an alignment's columns."""
+        orthologs = [self._orthologs[region.pk][code] for code in by_distance(self._orthologs[region.pk])]
+        scale = max(len(one.bases) for one in orthologs)
+        tracks = [_track(one, self._marks[one.pk], scale) for one in orthologs]
+        return [one.turned() if turn else one for one, turn in zip(tracks, turned(orthologs), strict=True)]
 
 
 def _track(sequence: Sequence, marks: list[Mark], scale: int) -> Track:

@@ -83,8 +83,8 @@ def histogram(check: PatternCheck) -> SafeString:
         for left, right, count in zip(edges, edges[1:], counts, strict=False)
     )
     return format_html(
-        '<svg class="draws" viewBox="0 0 300 86" role="img" aria-label="Random groups of genes lie from {} to {}'
-        ', and the retrieved genes at {}"><path d="{}"/><path class="axis" d="M0 70H300"/>'
+        '<svg class="draws" viewBox="0 0 300 86" role="img" aria-label="Random groups of genes lie '
+        'from {} to {}, and the retrieved genes at {}"><path d="{}"/><path class="axis" d="M0 70H300"/>'
         '<path class="observed" d="M{} 14V70"/><text x="{}" y="10">retrieved</text>'
         '<text x="{}" y="83">random genes</text></svg>',
         *(f"{value:.2f}" for value in (edges[0], edges[-1], observed)),

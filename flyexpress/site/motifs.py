@@ -1,8 +1,9 @@
 """What the pages, routes and command for motifs share: motifs with their known factors, and downloads."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from enum import StrEnum
+from typing import Any, TypeVar
 
 from django.db.models import Prefetch, prefetch_related_objects
 from django.http import HttpResponse
@@ -12,6 +13,9 @@ from clustering.motifs.factors import factor_names
 from clustering.motifs.hits import Ranked
 from clustering.motifs.models import Enrichment, Motif, MotifSet, PatternCheck, Resemblance
 from clustering.motifs.sequences.export import FILES, Export, Tool
+from search.options import parse_choice
+
+Option = TypeVar("Option", bound=StrEnum)
 
 SIGNIFICANT = 0.05
 RANKING_COLUMNS = ["rank", "id", "name", "fbgn", "sites", "expected", "p_value"]
@@ -46,6 +50,9 @@ class Named:
             "genes": motif.genes,
             "expected": short(motif.expected),
             "species": motif.species,
+            "word": motif.word or None,
+            "copies": motif.copies,
+            "mismatches": motif.mismatches,
         }
 
 
@@ -75,6 +82,7 @@ def enrichment_rows(enrichments: Iterable[Enrichment]) -> list[dict[str, Any]]:
             "genes": one.genes,
             "expected": short(one.expected),
             "species": one.species,
+            "copies": one.copies,
             "p_value": short(one.p_value),
             "corrected": short(one.corrected),
         }
@@ -101,6 +109,10 @@ def check_row(check: PatternCheck) -> dict[str, Any]:
         "random": None if check.expected is None else round(check.expected, 4) + 0.0,
         "p_value": short(check.p_value),
     }
+
+
+def optional_choice(given: Mapping[str, Any], name: str, choices: type[Option]) -> Option | None:
+    return parse_choice(name, given[name], choices) if given.get(name) else None
 
 
 def short(value: float | None) -> float | None:

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from django.db.models import QuerySet
 
@@ -107,8 +107,11 @@ def _of_set(name: str, kind: Kind | None) -> Choice:
         raise InputError(f'there is no set "{name[:60]}". There are: {some_of(near) or "none"}')
     regions = list(labelled_regions().filter(sets__name=name))
     kind = kind or _usual_kind(regions)
-    others = [region.title for region in regions if region.kind != kind]
-    return Choice(name, [region for region in regions if region.kind == kind], kind=kind, without=others)
+    # A member of the other kind stands for its gene.
+    genes = {one.gene.pk: one.gene.symbol for one in regions if one.gene and one.kind != kind}
+    return replace(
+        _of_genes(genes, [one for one in regions if one.kind == kind or not one.gene], kind), name=name
+    )
 
 
 def _of_names(names: list[str], kind: Kind | None, viewer: Viewer) -> Choice:

@@ -13,7 +13,7 @@ from clustering.motifs.sequences.choice import Choice, choose, find_cluster
 from clustering.motifs.sequences.fasta import Kind
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.site.api.serializers import JobSerializer
-from search.options import parse_choice
+from flyexpress.site.motifs import optional_choice
 
 Plain = serializers.Serializer[Any]
 
@@ -59,7 +59,7 @@ class RegionChoiceSerializer(StrictSerializer):
             cluster=find_cluster(given.get("cluster"), viewer),
             set_name=given.get("set", ""),
             genes=given.get("genes", []),
-            kind=parse_choice("kind", given.get("kind", ""), Kind),
+            kind=optional_choice(given, "kind", Kind),
             viewer=viewer,
         )
 
@@ -87,6 +87,7 @@ class MotifFileSerializer(StrictSerializer):
 class StartScanSerializer(StrictSerializer):
     set = _id("The set of motifs whose genes the retrieved ones are checked against. By default its own.")
     cluster = _id("Or a cluster to check against.")
+    stage_ranges = _names("To compare in, such as `4-6`. By default the cluster's, or all six.")
     p_value = serializers.FloatField(default=P_VALUE, min_value=0, max_value=LOOSEST, help_text="Of a site.")
     top = serializers.IntegerField(
         default=TOP, min_value=3, max_value=MOST_RETRIEVED, help_text="Genes retrieved."
@@ -172,6 +173,9 @@ class MotifSerializer(Plain):
     genes = serializers.IntegerField(allow_null=True, help_text="In the set, with the word.")
     expected = _number()
     species = serializers.IntegerField(allow_null=True, help_text="A gene counts with the word in this many.")
+    word = serializers.CharField(allow_null=True, help_text="The pattern that was tested.")
+    copies = serializers.IntegerField(allow_null=True, help_text="That a gene must have in each species.")
+    mismatches = serializers.IntegerField(allow_null=True, help_text="That a copy may have.")
 
 
 class ConservationSerializer(Plain):
@@ -224,6 +228,7 @@ class KnownMotifSerializer(Plain):
     genes = serializers.IntegerField()
     expected = serializers.FloatField()
     species = serializers.IntegerField()
+    copies = serializers.IntegerField()
     p_value = serializers.FloatField()
     corrected = serializers.FloatField(help_text="For all the motifs tried.")
 

@@ -39,10 +39,10 @@ from flyexpress.site.motifs import (
     check_row,
     enrichment_rows,
     named,
+    optional_choice,
     ranking_row,
     sequence_file,
 )
-from search.options import parse_choice
 
 TEXT = {(200, "text/plain"): OpenApiTypes.STR}
 CSV = "text/csv; charset=utf-8"
@@ -72,7 +72,14 @@ def _start_scan(request: Request, motifs: list[Motif], own: MotifSet) -> Respons
         against = own if own.cluster == cluster else set_for(of_cluster(cluster), user=user)
     elif "set" in given:
         against = get_object_or_404(MotifSet.objects.visible_to(user), pk=given["set"])
-    job = jobs.start_scan(motifs, against, user=user, p_value=given["p_value"], top=given["top"])
+    job = jobs.start_scan(
+        motifs,
+        against,
+        user=user,
+        p_value=given["p_value"],
+        top=given["top"],
+        ranges=given.get("stage_ranges", []),
+    )
     return _accepted(job, request)
 
 
@@ -98,7 +105,7 @@ class SequencesView(APIView):
         given = shapes.SequenceExportSerializer.read(data)
         choice = shapes.RegionChoiceSerializer.choice(given, request.user)
         export = Export.of(choice, parse_species_list(given.get("species", [])))
-        if tool := parse_choice("tool", given.get("tool", ""), Tool):
+        if tool := optional_choice(given, "tool", Tool):
             return sequence_file(export, tool)
         results = [
             {
@@ -210,7 +217,7 @@ class MotifViewSet(ReadOnlyModelViewSet[Motif]):
     lookup_value_regex = "[0-9]+"
 
     def get_queryset(self) -> Any:
-        return Motif.objects.visible_to(self.request.user).order_by("set", "p_value", "pk")
+        return Motif.objects.visible_to(self.request.user).order_by("set_id", "p_value", "pk")
 
     def list(self, request: Request) -> Response:
         page: Any = self.paginate_queryset(self.filter_queryset(self.get_queryset()))
@@ -243,8 +250,8 @@ class MotifViewSet(ReadOnlyModelViewSet[Motif]):
     def hits(self, request: Request, pk: str) -> HttpResponse:
         """Its sites as CSV or BED. Positions are 0-based and half-open, on the forward strand."""
         given = shapes.HitsQuerySerializer.read(request.query_params)
-        layout = parse_choice("layout", given.get("layout", ""), Layout) or Layout.CSV
-        source = parse_choice("source", given.get("source", ""), Source)
+        layout = optional_choice(given, "layout", Layout) or Layout.CSV
+        source = optional_choice(given, "source", Source)
         text = "".join(hit_lines(hits_for(self.get_object(), source), layout))
         if layout is Layout.CSV:
             return attachment(text, f"motif-{pk}-hits.csv", CSV)

@@ -22,6 +22,7 @@ from clustering.motifs.scanning import P_VALUE
 from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models import Gene, Image
 from flyexpress.catalog.numbers import parse_number
+from flyexpress.catalog.stages import StageRange
 from flyexpress.errors import InputError
 from flyexpress.site.motifs import SIGNIFICANT, enrichment_rows, named
 from flyexpress.site.views.errors import refusal
@@ -123,8 +124,9 @@ def motif(request: HttpRequest, pk: int) -> HttpResponse:
     if regions:
         context["conservation"] = rows = tracks.conservation_in(shown.matrix, regions)
         if "page" not in context:
-            context["page"] = page = Paginator(regions, TRACKS_A_PAGE // max(len(rows), 1)).get_page(number)
-            context["maps"] = tracks.region_tracks(shown.matrix, list(page), tracks.composition_of(regions))
+            maps = tracks.SiteMaps(shown.matrix, regions)
+            page = Paginator(maps.regions, TRACKS_A_PAGE // max(len(rows), 1)).get_page(number)
+            context |= {"page": page, "maps": [(region, maps.tracks(region)) for region in page]}
             context["linked"] = _linked(request, list(page))
     return render(request, "site/motif.html", context)
 
@@ -137,7 +139,7 @@ def _linked(request: HttpRequest, regions: list[Region]) -> set[int]:
 
 @require_safe
 def scan(request: HttpRequest, pk: int) -> HttpResponse:
-    context = _about(request, pk) | {"top": TOP, "most": MOST_RETRIEVED}
+    context = _about(request, pk) | {"top": TOP, "most": MOST_RETRIEVED, "ranges": list(StageRange)}
     if stored := context["scan"]:
         page = Paginator(range(stored.genes), A_PAGE).get_page(request.GET.get("page"))
         ranked = ranked_genes(stored, page.start_index() - 1, page.end_index())
@@ -207,7 +209,9 @@ def start_scan(request: HttpRequest, pk: int) -> HttpResponse:
         top = parse_number("the number of genes", request.POST.get("top"), 3, MOST_RETRIEVED, whole=True)
         p_value = parse_number("the p-value", request.POST.get("p_value"), 0, 1)
         options: dict[str, Any] = {"top": top or TOP, "p_value": P_VALUE if p_value is None else p_value}
-        jobs.start_scan([shown], against, user=cast(User, request.user), **options)
+        jobs.start_scan(
+            [shown], against, user=cast(User, request.user), ranges=request.POST.getlist("range"), **options
+        )
     except InputError as error:
         return refusal(request, str(error), 400)
     return redirect(

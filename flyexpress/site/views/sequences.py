@@ -15,8 +15,7 @@ from clustering.motifs.sequences.species import PENG_SPECIES, by_distance, parse
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.numbers import parse_number
 from flyexpress.errors import InputError
-from flyexpress.site.motifs import sequence_file
-from search.options import parse_choice
+from flyexpress.site.motifs import optional_choice, sequence_file
 
 SHOWN = 100  # regions in the table
 
@@ -27,7 +26,7 @@ def chosen(given: QueryDict, viewer: Viewer) -> Choice:
         cluster=find_cluster(None if number is None else int(number), viewer),
         set_name=given.get("set") or "",
         genes=given.getlist("genes"),
-        kind=parse_choice("kind", given.get("kind") or "", Kind),
+        kind=optional_choice(given, "kind", Kind),
         viewer=viewer,
     )
 
@@ -52,7 +51,7 @@ def sequences(request: HttpRequest, error: InputError | None = None) -> HttpResp
         if context["genes"].strip() or given.get("cluster") or given.get("set"):
             export = Export.of(chosen(given, request.user), species)
             context |= _overview(export)
-            if tool := parse_choice("tool", given.get("tool") or "", Tool):
+            if tool := optional_choice(given, "tool", Tool):
                 return sequence_file(export, tool)
     except InputError as refusal:
         context["error"] = refusal

@@ -15,6 +15,7 @@ from clustering.motifs.sequences.choice import Choice, choose, find_cluster
 from clustering.motifs.sequences.export import Export, Tool
 from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.species import parse_species_list
+from flyexpress.catalog.stages import parse_stage_range
 from flyexpress.catalog.tables import decode, read_file
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
@@ -44,19 +45,22 @@ Out = Annotated[Path | None, typer.Option(help="A new file. By default, standard
 Threshold = Annotated[float, typer.Option("--p-value", help="The threshold for a site.")]
 
 FOUND = [
+    *("id", "name", "consensus", "factor", "known", "known_e_value", "p_value"),
+    *("word", "genes", "expected", "species", "copies", "mismatches"),
+]
+LISTED = ["id", "set", "name", "consensus", "factor", "known", "p_value", "e_value"]
+ENRICHED = [
     "id",
     "name",
-    "consensus",
     "factor",
-    "known",
-    "known_e_value",
-    "p_value",
+    "consensus",
     "genes",
     "expected",
     "species",
+    "copies",
+    "p_value",
+    "corrected",
 ]
-LISTED = ["id", "set", "name", "consensus", "factor", "known", "p_value", "e_value"]
-ENRICHED = ["id", "name", "factor", "consensus", "genes", "expected", "species", "p_value", "corrected"]
 CHECKED = ["motif", "name", "measure", "own", "candidates", "retrieved", "closeness", "random", "p_value"]
 
 
@@ -135,7 +139,7 @@ class Command(ProductCommand):
         """The stored motifs, with their ids and factors."""
         prepare_database()
         motifs = (_set(source).motifs.all() if source else Motif.objects.all()).order_by(
-            "set", "p_value", "pk"
+            "set_id", "p_value", "pk"
         )
         if cluster is not None:
             motifs = motifs.filter(set__cluster=find_cluster(cluster, None))
@@ -171,16 +175,21 @@ class Command(ProductCommand):
         cluster: Annotated[int | None, typer.Option(help="Check against this cluster.")] = None,
         set_name: Annotated[str, typer.Option("--set", help="Or against this named set's genes.")] = "",
         top: Annotated[int, typer.Option(help="How many genes to retrieve.")] = checks.TOP,
+        ranges: Annotated[
+            list[str] | None,
+            typer.Option("--range", help="Compare here, not in the cluster's ranges. Repeatable."),
+        ] = None,
         p_value: Threshold = P_VALUE,
         form: FormatOption = Format.TABLE,
     ) -> None:
         """Scan, and test whether the retrieved genes have the patterns and terms of the motif's own."""
         checks.check_top(top)
+        stages = [parse_stage_range(text) for text in ranges or ()]
         chosen = _motifs(motifs, source)
         against = _place(_choice(None, cluster, set_name, None)) if cluster or set_name else None
         rows = []
         for motif, scan in zip(chosen, genome.scan_genome(chosen, p_value=p_value), strict=True):
-            checked = checks.check_scans([scan], against or motif.set, top=top)
+            checked = checks.check_scans([scan], against or motif.set, top=top, ranges=stages)
             rows += [check_row(check) | {"name": motif.name} for check in checked]
         print_rows(rows, CHECKED, form)
 
