@@ -16,6 +16,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 GRACE_SECONDS = 3  # then a child is killed; a job that it was running continues at the next start
 STEADY_SECONDS = 20
 MOST_FAILURES = 3  # a child that fails this often in a row, and each time sooner than that, cannot work
+WORKER_NICENESS = 10  # searches go first
 # -P: a folder named `search` or `staging` where the user stands must not hide our packages.
 PYTHON = (sys.executable, "-P", "-m")
 
@@ -80,7 +81,7 @@ def web_server(listener: socket.socket) -> Child:
 
 def worker(processes: int = 2) -> Child:
     command = [
-        *("nice", "-n", "10"),  # searches go first
+        *("nice", "-n", str(max(WORKER_NICENESS - os.nice(0), 1))),
         *(*PYTHON, "celery", "--quiet", "--app=flyexpress.celery", "worker", f"--concurrency={processes}"),
         *("--loglevel=warning", "--without-gossip", "--without-mingle", "--without-heartbeat"),
     ]
