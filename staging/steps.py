@@ -27,11 +27,15 @@ class Judges(NamedTuple):
     """The pool stages photographs, and the age model confocal embryos."""
 
     stager: Stager
-    age: AgeModel
+    own_age: AgeModel | None  # the shipped one is read only when it is needed
 
     @classmethod
     def active(cls) -> "Judges":
-        return cls(STAGING.active(), AGE.active())
+        return cls(STAGING.active(), AGE.active() if AGE.active_version() else None)
+
+    @property
+    def age(self) -> AgeModel:
+        return self.own_age or AGE.shipped
 
 
 FAMILY = Judges
@@ -49,7 +53,7 @@ def derive(judges: Judges, samples: Sequence[Sample]) -> list[Prediction | Chann
     return [
         *_stage_photographs(judges.stager, [sample for sample in samples if not sample.image.measurements]),
         *(Prediction(image=image, version=version, votes=[], reason=CONFOCAL) for image in confocal),
-        *age_channels(judges.age, confocal),
+        *(age_channels(judges.age, confocal) if confocal else ()),
     ]
 
 
