@@ -3,17 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from flyexpress.catalog.tables import unpack
 from flyexpress.errors import InputError
-from staging.cycle14.background import without_background
+from staging.cycle14.background import profiles_without_background, without_background
 from staging.cycle14.channels import bicoid, eve_candidates, renamed
 from staging.cycle14.eligibility import ineligible
-from staging.cycle14.embryos import POSITIONS, Analysis, Embryo, Profiles
+from staging.cycle14.embryos import Analysis, Embryo, Profiles
 from staging.cycle14.flyex import is_flyex, read_flyex
 from staging.cycle14.model import AgeModel, Method, Reading
-from staging.cycle14.profiles import above_baseline, bridged, profiles_of, strip_of
+from staging.cycle14.profiles import bridged, profiles_of, strip_of
 from staging.cycle14.stacks import is_image, read_stack
 from staging.cycle14.tables import read_plain, stem_of
 from staging.cycle14.whole_mounts import measure
@@ -49,8 +47,7 @@ def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "", method: Method = 
     if turned:
         embryo, profiles = embryo.reversed(), profiles.reversed()
     if embryo.nuclei is None:
-        corrected = None
-        flattened = Profiles(POSITIONS, np.column_stack(list(map(above_baseline, profiles.intensities.T))))
+        corrected, flattened = None, profiles_without_background(profiles)
     else:
         corrected = without_background(embryo.nuclei)
         flattened = strip_of(corrected)

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from staging.cycle14.embryos import Floats, Nuclei
-from staging.cycle14.profiles import ABOVE_BASELINE
+from staging.cycle14.embryos import Floats, Nuclei, Profiles
 
 FULL_SCALES = (1, 255, 4095, 65535)
 RIM = 0.75  # of the half width; nuclei beyond it are seen through the egg's flank, and are dimmed by that
@@ -14,6 +13,7 @@ POLES = 4  # percent of egg length, likewise
 # "Very broad": at the outline it has this share of its height in the middle. Without such bounds, a
 # gradient or one wide domain would itself pass for background.
 AT_OUTLINE = (0.3, 1.2)
+ABOVE = 0.005  # the weight of a patch above the first surface, against 1 for one below
 NEIGHBOURS = 9
 FEWEST = 30
 
@@ -28,6 +28,13 @@ def without_background(nuclei: Nuclei) -> Nuclei:
     channels = zip(nuclei.intensities.T, fit_backgrounds(nuclei), strict=True)
     corrected = [np.maximum(normalized(values, background.levels), 0) for values, background in channels]
     return replace(nuclei, intensities=np.column_stack(corrected))
+
+
+def profiles_without_background(profiles: Profiles) -> Profiles:
+    """A profile is taken for a row of nuclei along the middle of the side."""
+    middle = np.full(len(profiles.ap), 50.0)
+    row = Nuclei(np.arange(len(middle)), profiles.ap, middle, profiles.intensities)
+    return replace(profiles, intensities=without_background(row).intensities)
 
 
 def normalized(values: Floats, levels: Floats) -> Floats:
@@ -65,8 +72,9 @@ def _fit(x: Floats, y: Floats, values: Floats, used: NDArray[np.bool_]) -> Backg
     weights = np.ones(len(known))
     for _ in range(10):
         coefficients = _broad_paraboloid(terms, patches, weights)
-        weights = np.where(patches > terms @ coefficients, ABOVE_BASELINE / 4, 1)
-    lowest = patches - terms @ coefficients <= np.quantile(patches - terms @ coefficients, 0.15)
+        weights = np.where(patches > terms @ coefficients, ABOVE, 1)
+    above = patches - terms @ coefficients
+    lowest = above <= np.quantile(above, 0.15)
     noise = 1.48 * np.median(np.abs(known - known[near[:, 1]])[lowest]) / np.sqrt(2)
     for _ in range(4):
         above = patches - terms @ coefficients

@@ -26,10 +26,16 @@ def grainy(profile: Floats, rng: Generator) -> Floats:
     return smoothed(bridged(profile), 0.6) * rng.normal(1, 0.05, len(profile))
 
 
+def domed(profile: Floats, rng: Generator) -> Floats:
+    """On a curved background, which may rise by half the pattern's height from the poles to the middle."""
+    height = rng.uniform(-0.1, 0.5) * np.ptp(bridged(profile))
+    return profile + height * (1 - (POSITIONS / 50 - 1) ** 2)
+
+
 def other_labs(profile: Floats, rng: Generator) -> list[Floats]:
     """The profile itself, and then its copies."""
-    stretched = [warped(profile, -1, 0.88), warped(profile, 1, 1.12), warped(profile, 0, 1.25, 55)]
-    return [profile, *stretched, grainy(profile, rng)]
+    stretched = [warped(profile, -1, 0.86), warped(profile, 1, 1.12), warped(profile, 0, 1.25, 55)]
+    return [profile, warped(profile, 0, 0.92), *(domed(copy, rng) for copy in [*stretched, grainy(profile, rng)])]
 
 
 def stripes_of(profile: Floats) -> NDArray[np.intp] | None:
@@ -65,11 +71,9 @@ def mutants(profile: Floats, rng: Generator) -> list[Floats]:
     lost = [without_stripes(profile, peaks, first) for first in rng.choice(STRIPES, 3, replace=False)]
     count = int(rng.integers(2, 5))
     first = int(rng.integers(STRIPES - count + 1))
-    return [
-        *lost,
-        without_stripes(profile, peaks, first, count),
-        with_fused_stripes(profile, peaks, first, count),
-    ]
+    pairs = [with_fused_stripes(profile, peaks, at) for at in rng.choice(STRIPES - 1, 2, replace=False)]
+    runs = [without_stripes(profile, peaks, first, count), with_fused_stripes(profile, peaks, first, count)]
+    return [*lost, *pairs, *runs]
 
 
 def made_up(rng: Generator) -> Floats:

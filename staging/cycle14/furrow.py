@@ -26,8 +26,8 @@ class Curve:
     minutes: Floats
 
     def date(self, embryo: Embryo) -> Embryo:
-        """Give minutes to an embryo that has only a furrow depth."""
-        if embryo.minutes is not None or embryo.furrow_um is None:
+        """Give an embryo the minutes of its furrow depth, if it has one."""
+        if embryo.furrow_um is None:
             return embryo
         first, last = self.furrow_um[[0, -1]]
         if not first - LEEWAY * (last - first) <= embryo.furrow_um <= last + LEEWAY * (last - first):

@@ -14,14 +14,16 @@ from staging.cycle14.furrow import Curve
 from staging.cycle14.intervals import Spread
 from staging.cycle14.kernels import Ridge
 from staging.cycle14.phases import PhaseRegression
-from staging.cycle14.profiles import TRUNK, bridged, smoothed
-from staging.cycle14.registration import WINDOW, features, pattern_of, register
+from staging.cycle14.profiles import bridged, smoothed
+from staging.cycle14.registration import TRUNK, WINDOW, features, pattern_of, register
 
 SHIPPED = Path(__file__).parent / "trained" / "age.npz"
 
 NEEDED = (15, 85)  # percent of egg length that a profile must cover
 LEAST_CONTRAST = 1e-4  # of the pattern, as a share of the profile's level; rounding leaves less
-LEAST_SIGNAL = 4  # the pattern's height over the profile's grain. The faintest of Petkova's embryos has 9
+LEAST_SIGNAL = 4  # the pattern's height over the profile's grain
+# At these parts of the cycle, these likenesses are needed. Young patterns are faint and vary more.
+LEAST_LIKENESS = ((0.25, 0.55), (0.14, 0.3))
 
 
 class Method(StrEnum):
@@ -35,7 +37,6 @@ class Parameters:
     age: Ridge
     spread: Spread
     likeness: Ridge  # 1 for wild-type eve, 0 for anything else
-    least_likeness: float
     least_correlation: float
     phases: PhaseRegression
     phase_spread: Spread
@@ -86,13 +87,15 @@ class AgeModel:
         registered = register(pattern, learned.templates)
         described = features(registered.shape)
         likeness = learned.likeness.predict(described)
-        if likeness < learned.least_likeness or registered.correlation < learned.least_correlation:
+        minutes = learned.age.predict(described)
+        least = np.interp(minutes / self.cycle_minutes, *LEAST_LIKENESS)
+        if likeness < least or registered.correlation < learned.least_correlation:
             return Reading(None, "the pattern is not that of wild-type eve in cycle 14A", likeness=likeness)
         if method is Method.PAPER:
             minutes = float(learned.phases.predict(pattern[None, :: -1 if registered.reversed else 1])[0])
             age = learned.phase_spread.age(minutes, self.cycle_minutes)
         else:
-            age = learned.spread.age(learned.age.predict(described), self.cycle_minutes)
+            age = learned.spread.age(minutes, self.cycle_minutes)
         return Reading(age, "", registered.reversed, likeness)
 
 

@@ -10,8 +10,6 @@ WIDEST_GAP = 6  # percent of egg length that is bridged by a straight line
 STRIP = 8  # percent of egg width on either side of the middle
 NARROW = 30  # percent of egg width; nuclei that span less are a strip already
 
-TRUNK = (POSITIONS > 4) & (POSITIONS < 96)  # nearer the poles, the egg's curvature sets the brightness
-ABOVE_BASELINE = 0.02  # the weight of a point above the baseline, against 1 for a point below
 
 
 def on_grid(ap: Floats, values: Floats) -> Floats:
@@ -56,26 +54,3 @@ def smoothed(profiles: Floats, sigma: float) -> Floats:
     width = 2 * round(4 * sigma / STEP) + 1
     blurred = cv2.GaussianBlur(rows, (width, 1), sigma / STEP, borderType=cv2.BORDER_REPLICATE)
     return blurred.reshape(profiles.shape)
-
-
-def baseline(profile: Floats) -> Floats:
-    """The parabola on which a profile rests, by asymmetric least squares (Eilers and Boelens 2005).
-
-    A parabola added to the profile is added to its baseline, so what remains does not depend on it.
-    """
-    used = TRUNK & np.isfinite(profile)
-    if used.sum() < 3:
-        return np.zeros(len(profile))
-    terms = np.vander(POSITIONS / 50 - 1, 3)
-    design, values = terms[used], smoothed(bridged(profile), 1.5)[used]
-    weights = np.ones(len(values))
-    for _ in range(20):
-        coefficients = np.linalg.solve(design.T * weights @ design, design.T @ (weights * values))
-        weights, before = np.where(values > design @ coefficients, ABOVE_BASELINE, 1.0), weights
-        if (weights == before).all():
-            break
-    return terms @ coefficients
-
-
-def above_baseline(profile: Floats) -> Floats:
-    return np.maximum(profile - baseline(profile), 0)

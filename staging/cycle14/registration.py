@@ -7,8 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from staging.cycle14.embryos import POSITIONS, Floats
-from staging.cycle14.profiles import STEP, TRUNK, baseline, bridged, smoothed
+from staging.cycle14.profiles import STEP, bridged, smoothed
 
+TRUNK = np.abs(POSITIONS - 50) < 46  # nearer the poles, the egg's curvature sets the brightness
+# The weight of a point above the baseline, against 1 for one below: eve is silent only towards the poles.
+ABOVE_BASELINE = np.where(np.abs(POSITIONS - 50) > 30, 0.3, 0.001)
 WINDOW = np.arange(10, 90, STEP)  # percent of egg length, in the training embryos' own positions
 PIVOT = 55  # the middle of the stripes, which a stretch leaves in place
 SHIFTS = np.arange(-8, 8.1, 0.5)
@@ -25,6 +28,19 @@ class Registered:
     shape: Floats  # (WINDOW,): without background, and 1 at its highest
     reversed: bool
     correlation: float  # with the template that it fits best
+
+
+def baseline(profile: Floats) -> Floats:
+    """The straight line on which an eve profile rests, by asymmetric least squares (Eilers and Boelens 2005)."""
+    used = TRUNK & np.isfinite(profile)
+    terms = np.vander(POSITIONS / 50 - 1, 2)
+    design, values, weights = terms[used], smoothed(bridged(profile), 1.5)[used], ABOVE_BASELINE[used]
+    for _ in range(20):
+        coefficients = np.linalg.solve(design.T * weights @ design, design.T @ (weights * values))
+        weights, before = np.where(values > design @ coefficients, ABOVE_BASELINE[used], 1.0), weights
+        if (weights == before).all():
+            break
+    return terms @ coefficients
 
 
 def pattern_of(profile: Floats) -> Floats:

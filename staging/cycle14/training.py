@@ -10,21 +10,21 @@ import numpy as np
 from flyexpress.catalog.reports import Progress, no_progress
 from flyexpress.errors import InputError
 from staging.cycle14 import distortions
+from staging.cycle14.background import profiles_without_background
 from staging.cycle14.channels import eve_candidates
 from staging.cycle14.eligibility import ineligible
-from staging.cycle14.embryos import CLASSES, POSITIONS, Embryo, Floats
+from staging.cycle14.embryos import CLASSES, POSITIONS, Embryo, Floats, Profiles
 from staging.cycle14.furrow import Curve, curve_of
 from staging.cycle14.intervals import fit_spread, temporal_class
 from staging.cycle14.kernels import Ridge, fit_ridge
 from staging.cycle14.model import AgeModel, Parameters, obstacle
 from staging.cycle14.phases import fit_phases
-from staging.cycle14.profiles import profiles_of
+from staging.cycle14.profiles import bridged, profiles_of
 from staging.cycle14.registration import Registered, features, learn_templates, pattern_of, register
 
 LEAST_EMBRYOS = 20
-MOST_EMBRYOS = 600  # each gives about a dozen examples, whose kernel matrix is inverted
+MOST_EMBRYOS = 500  # each gives about a dozen examples, whose kernel matrix is inverted
 LEAST_SPAN = 10  # minutes between the youngest and the oldest
-REFUSED = 0.005  # the share of left-out wild-type profiles that may fall below the least likeness
 MISFIT_MARGIN = 1.5  # a profile may fit the templates this many times worse than any that was trained on
 
 
@@ -97,7 +97,8 @@ def fit(
     progress(0, 4)
     patterns = np.array([pattern_of(example.eve) for example in examples])
     templates = learn_templates(patterns, minutes)
-    patterns = np.array([row[::-1] if register(row, templates).reversed else row for row in patterns])
+    steps = [-1 if register(pattern, templates).reversed else 1 for pattern in patterns]
+    profiles = np.array([example.eve[::step] for example, step in zip(examples, steps, strict=True)])
     progress(1, 4)
 
     copies = [
@@ -106,28 +107,27 @@ def fit(
     ]
     wild, owners = _described(copies)
     age, predicted = fit_ridge(
-        wild, minutes[owners], owners, offset=minutes.mean(), reaches=(1, 4), penalties=(0.005, 0.02, 0.08)
+        wild, minutes[owners], owners, offset=minutes.mean(), reaches=(1, 4), penalties=(0.01, 0.05)
     )
     left_out = np.clip(predicted[:: len(copies[0])], 0, cycle_minutes)
     progress(2, 4)
 
-    likeness, least_likeness = _fit_likeness(examples, copies, templates, rng)
+    likeness = _fit_likeness(examples, copies, templates, rng)
     worst_fit = min(copy.correlation for own in copies for copy in own)
     progress(3, 4)
-    phases, phase_spread = fit_phases(patterns, minutes)
+    phases, phase_spread = fit_phases(np.array(list(map(pattern_of, profiles))), minutes)
     progress(4, 4)
     parameters = Parameters(
         templates=templates,
         age=age,
         spread=fit_spread(left_out, minutes),
         likeness=likeness,
-        least_likeness=least_likeness,
         least_correlation=min(1 - MISFIT_MARGIN * (1 - worst_fit), 0.8),
         phases=phases,
         phase_spread=phase_spread,
         cycle_minutes=cycle_minutes,
         training_minutes=np.sort(minutes),
-        class_profiles=_class_profiles(patterns, minutes, cycle_minutes),
+        class_profiles=_class_profiles(profiles, minutes, cycle_minutes),
         curve=curve,
     )
     return parameters, left_out
@@ -158,15 +158,16 @@ def _fit_likeness(
     copies: Sequence[Sequence[Registered]],
     templates: Floats,
     rng: np.random.Generator,
-) -> tuple[Ridge, float]:
+) -> Ridge:
     """Tell wild-type eve from the other channels, from mutants made of it, and from made-up patterns."""
     foreign = []
     for example in examples:
         others = [profile for profile in example.others.values() if not obstacle(profile)][:3]
         profiles = [*others, *distortions.mutants(example.eve, rng), distortions.made_up(rng)]
+        profiles = [distortions.domed(p, rng) if rng.random() < 0.5 else p for p in profiles]
         foreign.append([register(pattern_of(profile), templates) for profile in profiles])
     (wild, wild_owners), (other, other_owners) = _described(copies), _described(foreign)
-    likeness, left_out = fit_ridge(
+    likeness, _ = fit_ridge(
         np.vstack([wild, other]),
         np.repeat([1.0, 0.0], [len(wild), len(other)]),
         np.concatenate([wild_owners, other_owners]),
@@ -174,12 +175,13 @@ def _fit_likeness(
         reaches=(2,),
         penalties=(0.01,),
     )
-    return likeness, float(np.clip(np.quantile(left_out[: len(wild)], REFUSED), 0.2, 0.4))
+    return likeness
 
 
-def _class_profiles(patterns: Floats, minutes: Floats, cycle_minutes: float) -> Floats:
+def _class_profiles(profiles: Floats, minutes: Floats, cycle_minutes: float) -> Floats:
     classes = np.array([temporal_class(age, cycle_minutes) for age in minutes])
-    scaled = np.maximum(patterns / patterns.max(axis=1, keepdims=True), 0)
+    corrected = profiles_without_background(Profiles(POSITIONS, profiles.T)).intensities.T
+    scaled = np.array([bridged(profile) / max(np.nanmax(profile), 1e-9) for profile in corrected])
     means = np.full((CLASSES, len(POSITIONS)), np.nan)
     for number in np.unique(classes):
         means[number - 1] = scaled[classes == number].mean(axis=0)

@@ -17,7 +17,7 @@ SHORTEST = 300  # pixels of egg length; below it, nuclei cannot be told apart
 MARGIN = 0.02  # of egg length, around the outline, in which dim nuclei are still looked for
 FEWEST = 100
 POLE = 0.7  # the distance from the outermost nucleus to the egg's edge, in spacings of nuclei
-WHOLE_EMBRYO = Settings(texture=0, floor=0.03, faintest=0.2, margin=0)
+WHOLE_EMBRYO = Settings()
 
 
 def measure(planes: NDArray[Any]) -> Nuclei:

@@ -64,11 +64,7 @@ def timed_embryos(
     paths: Sequence[Path] | None, curve_file: Path | None, eve: str, report: Report
 ) -> tuple[list[Embryo], str]:
     """Those that can be learned from, all with minutes; and the clock, if a standard curve set it."""
-    curve = (
-        read_curve(tables.read_file(curve_file), curve_file.name)
-        if curve_file
-        else AGE.shipped.parameters.curve
-    )
+    own = read_curve(tables.read_file(curve_file), curve_file.name) if curve_file else None
     if paths:
         found = [(printable(str(path)), embryos) for path, embryos in embryos_in(paths, report)]
     else:
@@ -78,7 +74,7 @@ def timed_embryos(
     for where, embryos in found:
         for embryo in embryos:
             try:
-                dated = curve.date(embryo)
+                dated = embryo if embryo.minutes is not None else (own or AGE.shipped.parameters.curve).date(embryo)
                 example_of(dated, eve)
             except InputError as error:
                 report.skip(f"{where}, embryo {embryo.name}", error)
