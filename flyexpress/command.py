@@ -9,16 +9,24 @@ Usage: flyexpress COMMAND [OPTIONS]
 Search gene expression in fly embryos at the exact developmental stage.
 
   serve        Run the site: database, worker and web server. Try --demo
-  import       Add images, genes, ontology, annotations or bdgp
+  import       Add images, genes, ontology, annotations, bdgp, sequences, motifs or confocal
   export       Write a collection as a table, or as a zip that imports again
+
   standardize  Cut the embryo out of each photograph and level it
   stage        Give each photograph its stage
   annotate     Predict the anatomy that is stained in each photograph
   search       Find the stored patterns nearest to each photograph
+  age          Give each confocal embryo its age in cycle 14A, from the eve pattern
   genes        Resolve gene names
+  cluster      Group co-expressed genes, in each stage range and through time
+  motifs       Find the motifs that genes share, and scan the genome for them
+
   train        Train a model
   evaluate     Measure a model by fold
   signin       Print a one-time link that signs you in as a curator
+  worker       Run background jobs, on one of several machines
+  backup       Write the database, files and trained models to one file
+  restore      Load such a file
 
 `flyexpress COMMAND --help` explains one. `flyexpress help` also lists Django's commands.
 Data is kept in FLYEXPRESS_HOME, by default your user's data directory.

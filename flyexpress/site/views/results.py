@@ -66,6 +66,9 @@ def render_with_results(
         "options": options,
         "results": results,
         "hit_ids": ",".join(str(hit.image.pk) for hit in results.hits),
+        "hit_genes": "\n".join(
+            dict.fromkeys(hit.gene.fbgn or hit.gene.symbol for hit in results.hits if hit.gene)
+        ),
         "overlay": "" if request.GET.get("show") == "pattern" else pack_mask(query.masks[1]),
         "more": min(options.limit * 4, MAX_LIMIT) if found == options.limit < MAX_LIMIT else None,
         "thin": results.searched is not None and found < min(THIN, options.limit),
