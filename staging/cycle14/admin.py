@@ -3,23 +3,21 @@ from typing import Any
 from django import forms
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect, render
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from flyexpress.catalog.admin.base import ImageRowAdmin, thumbnail
-from flyexpress.catalog.admin.forms import BatchForm
-from flyexpress.catalog.admin.images import LISTED_FOR_DELETION
-from flyexpress.catalog.corrections import correct_image
-from flyexpress.catalog.models import Collection
+from flyexpress.catalog.admin.forms import BatchForm, ImageForm
+from flyexpress.catalog.admin.images import ImageAdmin
+from flyexpress.catalog.models import Collection, Image
 from flyexpress.catalog.models.images import LONGEST_CYCLE
 from flyexpress.catalog.moments import temporal_class_name
 from flyexpress.catalog.removal import delete_images
 from flyexpress.errors import InputError
-from staging.cycle14.models import Channel, ConfocalEmbryo
+from staging.cycle14.models import Channel, ConfocalEmbryo, EmbryoQuerySet
 from staging.cycle14.services import channels_of
 
 
@@ -41,10 +39,8 @@ class FilesForm(BatchForm):
         self.fields["uploads"].help_text = "Up to 1,000 TIFFs and tables, or zips of them: 4 GB in all."
 
 
-class EmbryoForm(forms.ModelForm):
-    user: Any  # set by the admin, for each request
-
-    seen_revision = forms.IntegerField(widget=forms.HiddenInput)
+class EmbryoForm(ImageForm):
+    genes = terms = link = None  # type: ignore[assignment]
     curated_minutes = forms.FloatField(
         required=False,
         min_value=0,
@@ -66,26 +62,9 @@ class EmbryoForm(forms.ModelForm):
             "curated_flip": "What turns the file's embryo upright. Leave it empty for the model's choice.",
         }
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self.initial = {**self.initial, "seen_revision": self.instance.revision}
-
-    def apply(self) -> None:
-        edit = {name: self.cleaned_data[name] for name in self.changed_data if name in self.Meta.fields}
-        if "collection" in edit:
-            edit["collection"] = edit["collection"].pk
-        correct_image(self.instance.pk, edit, user=self.user, revision=self.cleaned_data["seen_revision"])
-
-    def clean(self) -> dict[str, Any] | None:
-        """Try the correction and take it back, so that whatever it refuses shows in the form."""
-        if not self.errors:
-            try:
-                with transaction.atomic():
-                    self.apply()
-                    transaction.set_rollback(True)
-            except InputError as error:
-                raise forms.ValidationError(f"Not saved: {error}.") from error
-        return super().clean()
+    def edit(self) -> dict[str, Any]:
+        given = self.cleaned_data | {"collection": self.cleaned_data["collection"].pk}
+        return {name: given[name] for name in self.changed_data if name in self.Meta.fields}
 
 
 class AgeFilter(admin.SimpleListFilter):
@@ -101,21 +80,23 @@ class AgeFilter(admin.SimpleListFilter):
 
 
 @admin.register(ConfocalEmbryo)
-class EmbryoAdmin(admin.ModelAdmin):
+class EmbryoAdmin(ImageAdmin):
     form = EmbryoForm
+    change_form_template = None  # type: ignore[assignment]
     list_display = ["picture", "__str__", "genes_shown", "age", "predicted", "name", "collection"]
     list_display_links = ["picture", "__str__"]
     list_filter = ["collection", AgeFilter, "temporal_class", "stage"]
-    list_per_page = 50
-    search_fields = ["name", "channel__embryo_name"]
-    show_full_result_count = False
-    show_facets = admin.ShowFacets.NEVER
-    ordering = ["-pk"]
+    search_help_text = "Part of an embryo's or a file's name."
+    actions: list[str] = []
     readonly_fields = ["channels", "predicted"]
-    fields = ["channels", "predicted", "seen_revision", *EmbryoForm.Meta.fields]
+    fieldsets = [(None, {"fields": [*readonly_fields, "seen_revision", *EmbryoForm.Meta.fields]})]
 
-    def get_queryset(self, request: HttpRequest) -> QuerySet[ConfocalEmbryo]:
+    def get_queryset(self, request: HttpRequest) -> EmbryoQuerySet:
         return ConfocalEmbryo.objects.visible_to(request.user).listed()
+
+    def get_search_results(self, request: HttpRequest, queryset: Any, search_term: str) -> tuple[Any, bool]:
+        text = search_term.strip()
+        return queryset.filter(Q(name__icontains=text) | Q(channel__embryo_name__icontains=text)), False
 
     @admin.display(description="First channel")
     def picture(self, embryo: ConfocalEmbryo) -> str:
@@ -151,17 +132,6 @@ class EmbryoAdmin(admin.ModelAdmin):
         each = format_html_join("", '<a href="{}">{}<span>{}: <i>{}</i></span></a>', links)
         return format_html('<div class="sheet">{}</div>', each)
 
-    def get_form(self, request: Any, *args: Any, **kwargs: Any) -> Any:
-        form: Any = super().get_form(request, *args, **kwargs)  # a new class for each request
-        form.user = request.user
-        return form
-
-    def save_model(self, request: HttpRequest, obj: ConfocalEmbryo, form: Any, change: bool) -> None:
-        form.apply()
-
-    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        return redirect("admin:catalog_image_history", object_id)
-
     def add_view(self, request: Any, *args: Any, **kwargs: Any) -> HttpResponse:
         from staging.cycle14.importer import submit_files  # slow to import
 
@@ -174,15 +144,13 @@ class EmbryoAdmin(admin.ModelAdmin):
             except InputError as error:
                 form.add_error(None, f"Nothing was imported: {error}.")
         context = {"title": "Add confocal embryos", "form": form, "collections": Collection.objects.all()}
-        context |= {**self.admin_site.each_context(request), "opts": self.opts}
-        return render(request, "admin/confocal_files.html", context)
+        return self._page(request, "admin/confocal_files.html", context)
 
     def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
-        """Channels, derived rows and history go with their embryo."""
-        count = objs.count() if isinstance(objs, QuerySet) else len(objs)
-        return [str(embryo) for embryo in objs[:LISTED_FOR_DELETION]], {"embryos": count}, set(), []
+        names, counts, *rest = super().get_deleted_objects(objs, request)
+        return names, {"embryos, with all their channels": counts["images"]}, *rest
 
-    def delete_model(self, request: HttpRequest, obj: ConfocalEmbryo) -> None:
+    def delete_model(self, request: HttpRequest, obj: Image) -> None:
         self.delete_queryset(request, ConfocalEmbryo.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: Any) -> None:

@@ -161,7 +161,10 @@ def test_a_curator_imports_corrects_and_deletes_in_admin(curator_client, django_
     assert "Clear the age" in curator_client.post(url, fields | {"curated_class": 1, "curated_stage": 4}).text
     assert curator_client.post(url, fields | {"curated_class": 1}).status_code == 302
     assert "in the meantime" in curator_client.post(url, fields | {"curated_minutes": 9}).text
-    assert "14A-T1, curated" in curator_client.get(ADMIN, {"age": "curated"}).text
+    assert "14A-T1, curated" in curator_client.get(ADMIN, {"age": "curated", "q": "ONE"}).text
+    assert "14A-T1, curated" not in curator_client.get(ADMIN, {"age": "predicted"}).text
+    history = curator_client.get(f"{ADMIN}{embryo.pk}/history/", follow=True).context["cl"].result_list
+    assert {change.field for change in history} == {"curated_class", "curated_stage"}
     assert not embryo.public
     with django_capture_on_commit_callbacks(execute=True):
         curator_client.post(
