@@ -5,7 +5,8 @@ import itertools
 import math
 import re
 import threading
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -154,6 +155,13 @@ def _pillow_page(image: ImageFile.ImageFile, data: bytes) -> Page:
 
 
 def _tiff_pages(data: bytes) -> list[Page]:
+    with open_tiff(data) as stacks:
+        return _series_pages(stacks)
+
+
+@contextmanager
+def open_tiff(data: bytes) -> Iterator[list["tifffile.TiffPageSeries"]]:
+    """The series that hold pictures at full size, once they are known to be safe to unpack."""
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data), is_lsm=False, **PLAIN_TIFF) as tiff:
@@ -179,7 +187,7 @@ def _tiff_pages(data: bytes) -> list[Page]:
         for series in stacks:
             bounds.check_pieces(series, data)
         with _in_turn(unpacked):
-            return _series_pages(stacks)
+            yield stacks
 
 
 def _series_pages(stacks: list["tifffile.TiffPageSeries"]) -> list[Page]:

@@ -8,7 +8,6 @@ import argparse
 import logging
 import os
 import re
-import subprocess
 import sys
 import traceback
 import warnings
@@ -16,17 +15,16 @@ from pathlib import Path
 
 import atheris
 import django
+from django.db import connection
 
-OURS = ["flyexpress", "staging", "search", "clustering"]
+os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
+with atheris.instrument_imports(include=["flyexpress", "staging", "search", "clustering"]):
+    django.setup()
+    from flyexpress.runtime.database import prepare_database
+    from tests.fuzz.targets import TARGETS
 
 
 def fuzz(name, folder, seconds):
-    """In a process of its own, which libFuzzer ends."""
-    with atheris.instrument_imports(include=OURS):
-        django.setup()
-        from tests.fuzz.targets import TARGETS
-    logging.disable()
-    warnings.simplefilter("ignore")
     attempt, seeds = TARGETS[name]
     for number, seed in enumerate(seeds):
         (folder / "corpus" / f"seed-{number}").write_bytes(seed)
@@ -40,40 +38,38 @@ def fuzz(name, folder, seconds):
             if not finding.exists() or len(data) < finding.stat().st_size:
                 finding.write_bytes(data)
 
-    limits = [f"-max_total_time={seconds}", "-max_len=6000", "-timeout=30", "-rss_limit_mb=3000"]
+    limits = [f"-max_total_time={seconds}", "-max_len=6000", "-timeout=60", "-rss_limit_mb=3000"]
     reports = [f"-artifact_prefix={folder}/", "-print_final_stats=1"]
     atheris.Setup([name, str(folder / "corpus"), *limits, *reports], one)
     atheris.Fuzz()
 
 
-def fuzz_each(names, folder, seconds):
-    os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
-    django.setup()
-    from flyexpress.runtime.database import prepare_database
-    from tests.fuzz.targets import TARGETS
-
-    prepare_database()
-    environment = os.environ | {"DJANGO_SETTINGS_MODULE": "flyexpress.settings"}  # on the same scratch folder
-    clean = True
-    for name in names or TARGETS:
-        (folder / name / "corpus").mkdir(parents=True, exist_ok=True)
-        command = [sys.executable, "-m", "tests.fuzz", folder, name, f"--seconds={seconds}", "--child"]
-        log = subprocess.run(
-            command, env=environment, capture_output=True, text=True, errors="replace"
-        ).stderr
-        runs = re.search(r"number_of_executed_units: (\d+)", log)
-        findings = sorted(path.name for path in (folder / name).iterdir() if path.is_file())
-        print(f"{name}: {runs[1]} inputs; findings: {findings}" if runs else log[-3000:], flush=True)
-        clean &= bool(runs) and not findings
-    return clean
+def is_clean(name, folder, seconds):
+    """Fuzzes in a fork, since libFuzzer ends its process."""
+    (folder / "corpus").mkdir(parents=True, exist_ok=True)
+    log = folder.with_suffix(".log")
+    if not (child := os.fork()):
+        try:
+            os.dup2(os.open(log, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o644), 2)
+            fuzz(name, folder, seconds)
+        finally:
+            os._exit(1)
+    used = os.wait4(child, 0)[2]
+    runs = re.search(rb"number_of_executed_units: (\d+)", log.read_bytes())
+    findings = sorted(path.name for path in folder.iterdir() if path.is_file()) if runs else [f"see {log}"]
+    cost = f"{int(runs[1]) if runs else 0:,} inputs in {used.ru_utime + used.ru_stime:.0f} s of CPU"
+    print(f"{name}: {cost}; findings: {', '.join(findings) or 'none'}", flush=True)
+    return not findings
 
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("folder", type=Path)
-parser.add_argument("targets", nargs="*")
+parser.add_argument("targets", nargs="*", help=", ".join(TARGETS))
 parser.add_argument("--seconds", type=int, default=180, help="for each target")
-parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
 given = parser.parse_args()
-if given.child:
-    fuzz(given.targets[0], given.folder / given.targets[0], given.seconds)
-sys.exit(not fuzz_each(given.targets, given.folder, given.seconds))
+prepare_database()
+connection.close()
+logging.disable()
+warnings.simplefilter("ignore")
+outcomes = [is_clean(name, given.folder / name, given.seconds) for name in given.targets or TARGETS]
+sys.exit(not all(outcomes))

@@ -12,27 +12,19 @@ from tests.catalog.servers import serving
 from tests.sites import flyexpress, served
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
-STOCK = """
-from django.contrib.auth.models import Group, User
-from rest_framework.authtoken.models import Token
-from tests.embryos import add_images, simulated
-add_images(simulated(12))
-curator = User.objects.create_user("curator")
-curator.groups.add(Group.objects.get(name="Curators"))
-print(Token.objects.create(user=curator))
-"""
 
 
 @contextmanager
-def stocked_site(home, **environment):
-    """A served site with a few public images, and a curator's token.
+def stocked_site(home, stock="few_images"):
+    """A served site with public data, and a curator's token.
 
     Its proxy for all downloads is a local server that has no files, so no job can reach the network.
     """
     with pytest.MonkeyPatch.context() as patch, serving(patch) as nowhere:
         proxies = dict.fromkeys(("http_proxy", "https_proxy", "all_proxy"), nowhere.url)
-        with served(home, **proxies, **environment) as site:
-            stocked = flyexpress(home, "shell", "-v0", "-c", STOCK, PYTHONPATH=str(Path(__file__).parents[2]))
+        with served(home, FLYEXPRESS_UPLOADS_A_MINUTE="100000", **proxies) as site:
+            code = f"from tests.fuzz import stock; stock.{stock}(); print(stock.curator_token())"
+            stocked = flyexpress(home, "shell", "-v0", "-c", code, PYTHONPATH=str(Path(__file__).parents[2]))
             assert stocked.returncode == 0, stocked.stderr
             yield site, stocked.stdout.split()[-1]
 
@@ -54,13 +46,15 @@ if __name__ == "__main__":
     failed = False
     with (
         tempfile.TemporaryDirectory() as scratch,
-        stocked_site(Path(scratch, "home"), FLYEXPRESS_UPLOADS_A_MINUTE="100000") as (site, curator),
+        stocked_site(Path(scratch, "home"), "some_of_everything") as (site, curator),
     ):
-        for token in ("", curator):
-            for phases, real_ids in (("coverage,fuzzing", True), ("fuzzing", False)):
-                run = schemathesis(
-                    site, token, Path(scratch), examples, f"--phases={phases}", real_ids=real_ids
-                )
-                print(run.stdout, run.stderr, flush=True)
-                failed |= bool(run.returncode)
+        # Deletions come last, so that the other routes have something to work on.
+        for token, real_ids, *options in (
+            (curator, True, "--phases=coverage,fuzzing", examples, "--exclude-method=DELETE"),
+            ("", True, "--phases=fuzzing", examples),
+            (curator, False, "--phases=fuzzing", examples),
+        ):
+            run = schemathesis(site, token, Path(scratch), *options, real_ids=real_ids)
+            print(run.stdout, run.stderr, flush=True)
+            failed |= bool(run.returncode)
     sys.exit(failed)

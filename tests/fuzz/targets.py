@@ -15,6 +15,9 @@ import tifffile
 from django.db import transaction
 from PIL import Image
 
+from clustering.motifs.formats import read_motif_file
+from clustering.motifs.sequences.fasta import read_regions
+from clustering.motifs.sequences.gff import read_loci
 from flyexpress.catalog import moments, stages, tables
 from flyexpress.catalog.importers import bdgp
 from flyexpress.catalog.importers.annotations import import_annotations
@@ -34,8 +37,12 @@ from search.bits import pack_mask, unpack_mask
 from search.maps.periods import parse_period
 from search.maps.spots import Spot
 from search.options import Options
+from staging.cycle14.analysis import analyse, read_embryos
+from staging.cycle14.flyex import POSITION_TITLES, TITLES
+from staging.cycle14.versions import AGE
 from tests import bombs
 from tests.catalog import reference
+from tests.motifs import samples
 
 TARGETS = {}
 
@@ -201,3 +208,41 @@ def search_options(data):
     options = Options.parse(given)
     assert 1 <= options.limit <= 1000
     assert Options.parse({"stage": str(options.stage)}).stage == options.stage
+
+
+@target(*samples.EVERY.values())
+def motif_file(data):
+    for motif in read_motif_file(data, "m").motifs:
+        assert_storable(motif.name)
+
+
+@target(">eve_stripe2_Dyak gene=eve tss=dm6:2R:9979318:+\nACGT-N\nacgu\n", ";a\n>a:dmel:2L:1-5\nACGTA\n")
+def fasta(data):
+    for record in read_regions(data, "a.fa"):
+        assert_storable(record.name, record.bases, *(record.gene or ()), record.place.contig)
+
+
+@target("##gff-version 3\n2L\ta\tgene\t5\t90\t.\t-\t.\tID=FBgn0003448;Name=Dyak\\sna%2C\n")
+def gff(data):
+    for locus in read_loci(data, "a.gff"):
+        assert_storable(locus.name, locus.symbol, locus.contig)
+        assert 0 <= locus.start < locus.end
+
+
+_NUCLEI = [f"{n} {n * 2.4:.1f} {45 + n % 9} {200 * (n % 5 < 2)} {n}" for n in range(1, 41)]
+
+
+@target(
+    "\n".join(
+        [TITLES, "ab1 14A T4 eve bcd", f"{POSITION_TITLES} <channel 1 - eve, channel 2 - bcd>", *_NUCLEI]
+    ),
+    "\n".join(["nucleus ap dv eve bcd", *_NUCLEI]).replace(" ", ","),
+    "embryo,ap,eve,minutes,furrow_um,temporal_class\n"
+    + "".join(f"a,{n * 5},{n % 3},20,9,T3\n" for n in range(21)),
+    *_pictures(),
+)
+def confocal(data):
+    """As far as the age, since anyone may upload one."""
+    for embryo in read_embryos(data, "a.txt"):
+        age = analyse(embryo, AGE.shipped).age
+        assert age is None or math.isfinite(age.minutes)

@@ -28,6 +28,8 @@ from flyexpress.errors import InputError
 MOST_PACKING = 200  # unpacked over packed bytes; Deflate reaches 1,000 on a file of zeros
 HARMLESS_BYTES = 100 * 10**6  # so little may be packed as tightly as it likes
 
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
+
 Reader = Callable[[], bytes]
 Bundle = dict[str, Reader]  # files by their relative paths
 
@@ -81,14 +83,14 @@ def zip_members(source: Path | IO[bytes], name: str, most_bytes: int | None = No
     """Nothing is unpacked to disk, so a member's name can point nowhere."""
     try:
         archive = zipfile.ZipFile(source)
-    except zipfile.BadZipFile as error:
+    except _DAMAGE as error:
         raise InputError(f"{name} is not a whole zip file. Make it again") from error
     if most_bytes:
         _check_unpacked_size(archive, name, most_bytes)
     members = {
         posixpath.normpath(member.filename.replace("\\", "/")): member
         for member in archive.infolist()
-        if not member.is_dir()
+        if member.filename and not member.is_dir()
     }
     if outside := next((path for path in members if path.startswith(("/", "../"))), None):
         raise InputError(
@@ -100,9 +102,11 @@ def zip_members(source: Path | IO[bytes], name: str, most_bytes: int | None = No
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise InputError("is packed by an unusual method. Make the zip again with the usual one, Deflate")
         try:
+            if not 0 <= member.header_offset <= archive.start_dir:
+                raise zipfile.BadZipFile
             with archive.open(member) as file:
                 return file.read(member.file_size + 1)  # a size that lies must not be unpacked in full
-        except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        except _DAMAGE as error:
             raise InputError("is damaged or has a password. Make the zip again") from error
 
     return {path: partial(read, member) for path, member in members.items()}

@@ -23,6 +23,10 @@ def add_errors(result: dict[str, Any], **context: Any) -> dict[str, Any]:
     for route in result["paths"].values():
         for operation in route.values():
             operation["responses"] |= {
+                "414": {
+                    "description": "The web server refused the long address.",
+                    "content": {"text/html": {}},
+                },
                 "4XX": {"description": "Refused. A 429 has Retry-After.", "content": content},
                 "5XX": {"description": "Failed. A 503 has Retry-After.", "content": content},
             }
