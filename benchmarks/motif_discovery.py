@@ -1,6 +1,6 @@
 """Motif discovery: Zelda in blastoderm enhancers, false alarms on random genes, and power on planted sites.
 
-python -m benchmarks.motif_discovery DATA [--runs 100] [zelda] [random] [biased] [planted] [names] [speed]
+python -m benchmarks.motif_discovery DATA [--runs 100] [PART…]
 """
 
 import argparse
@@ -31,7 +31,10 @@ def zelda(data: Path, runs: int) -> None:
     for label, species in ("11 species", None), ("8 species", genomes.PENG_SPECIES), ("1 species", ("dmel",)):
         genes, others = genomes.enhancer_set(data, "blastoderm.mapping1", species)
         for background, pool in ("other enhancers", others), ("imitations", []):
-            first = discover(genes, pool).found[0]
+            if not (found := discover(genes, pool, limit=1).found):
+                print(f"{label}, against {background}: nothing")
+                continue
+            first = found[0]
             [match] = nearest_known(first.motif, known, limit=1)
             best = known_enrichment(known, genes, pool)[0]
             print(
@@ -43,10 +46,10 @@ def zelda(data: Path, runs: int) -> None:
 
 
 def alarms(label: str, sets: list[tuple[list[dict], list[dict]]], known: list[Motif]) -> None:
-    """Known motifs are tried on every fourth set."""
+    """Known motifs are tried on every seventh set."""
     found = [discover(genes, pool, seed=seed, limit=1).found for seed, (genes, pool) in enumerate(sets)]
-    enriched = [known_enrichment(known, genes, pool)[0] for genes, pool in sets[::4]]
-    words = [each[0].word for each in found if each]
+    enriched = [known_enrichment(known, genes, pool)[0] for genes, pool in sets[::7]]
+    words = [f"{each[0].word} in {len(genes)}" for each, (genes, _) in zip(found, sets, strict=True) if each]
     factors = [each.known.factor for each in enriched if each.corrected <= 0.05]
     print(
         f"{label}: a motif in {len(words)} of {len(sets)} runs {words[:8]}; "
@@ -55,16 +58,22 @@ def alarms(label: str, sets: list[tuple[list[dict], list[dict]]], known: list[Mo
     )
 
 
-def random(data: Path, runs: int) -> None:
+def random(data: Path, runs: int, *, pooled: bool = True) -> None:
     known = genomes.known_motifs(data)
     for label, every, sizes in (
         ("upstream regions", upstream(data), (5, 12, 30, 100, 300)),
         ("enhancers", list(genomes.enhancers(data).values()), (6, 12, 25, 37, 80)),
     ):
-        rng = np.random.default_rng(8)
+        rng = np.random.default_rng(8 if pooled else 9)  # the imitations were tuned on the sets of 8
         sets = [split(every, rng.choice(len(every), sizes[run % 5], replace=False)) for run in range(runs)]
-        alarms(f"random {label}, against the others", sets, known)
-        alarms(f"random {label}, against imitations", [(genes, []) for genes, _ in sets], known)
+        if pooled:
+            alarms(f"random {label}, against the others", sets, known)
+        else:
+            alarms(f"random {label}, against imitations", [(genes, []) for genes, _ in sets], known)
+
+
+def imitated(data: Path, runs: int) -> None:
+    random(data, runs // 4, pooled=False)
 
 
 def biased(data: Path, runs: int) -> None:
@@ -128,7 +137,7 @@ def speed(data: Path, runs: int) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (zelda, random, biased, planted, names, speed)}
+    parts = {part.__name__: part for part in (zelda, random, imitated, biased, planted, names, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("parts", nargs="*", help=", ".join(parts))

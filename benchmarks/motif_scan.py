@@ -59,7 +59,8 @@ def memelite(motifs: list[Motif], texts: list[str]) -> None:
     except ImportError:
         print("memelite is not installed")
         return
-    bases = Dna(texts).bases.reshape(len(texts), -1)[:, None, :-1]  # the regions are of one length
+    longest = max(map(len, texts))
+    bases = Dna(text.ljust(longest, "N") for text in texts).bases.reshape(len(texts), 1, -1)[..., :-1]
     one_hot = (bases == np.arange(4)[:, None]).astype(np.int8)
     matrices = {motif.name: motif.probabilities.T.copy() for motif in motifs}
     fimo(dict([*matrices.items()][:1]), one_hot[:2], threshold=P_VALUE)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from clustering.motifs.dna import UNKNOWN, known_words, spread, word_codes
+from clustering.motifs.dna import COMPLEMENT, UNKNOWN, known_words, spread, word_codes
 from clustering.motifs.genesets import Genes, Orthologs, texts
 
 LEAST_POOL = 100  # genes; with fewer, no word could outlast the correction for a small set
@@ -53,8 +53,8 @@ def imitations_needed(genes: Sequence[Orthologs]) -> int:
 def imitated(genes: Genes, real: int, rng: np.random.Generator) -> Genes:
     """Redraw the bases of every gene after the first `real`, which those genes repeat in order.
 
-    Bases come from each gene's own Markov chain. Wherever a gene repeats one of its words, in
-    an ortholog or in a microsatellite, so does its imitation: conservation is kept, and the words are new.
+    Bases come from a Markov chain with the gene's composition. Wherever a gene repeats one of its words, in
+    an ortholog or a microsatellite, so does its imitation: conservation is kept, and the words are new.
     """
     end = genes.dna.offsets[genes.gene.searchsorted(real)]
     bases, owners = genes.dna.bases[:end], genes.along_bases(genes.gene)[:end]
@@ -85,7 +85,7 @@ def _both_strands(
     """Each word's start, the lesser of its codes on the two strands, and whether that is the minus one."""
     starts = np.flatnonzero(known_words(bases, width))
     plus = word_codes(bases, width)[starts]
-    minus = word_codes(bases[::-1] ^ 3, width)[len(bases) - width - starts]
+    minus = word_codes(COMPLEMENT[bases[::-1]], width)[len(bases) - width - starts]
     return starts, np.minimum(plus, minus).astype(np.int64), minus < plus
 
 
@@ -117,14 +117,20 @@ def _origins(
 
 
 def _transitions(bases: NDArray[np.uint8], owners: NDArray[np.integer], genes: int) -> NDArray[np.float32]:
-    """(3, genes × contexts): the cumulative chances of A, C and G after each context, on either strand."""
+    """(3, genes × contexts): the cumulative chances of A, C and G after each context, on either strand.
+
+    The whole set gives the chain, and each gene's pairs of bases tilt it. A chain of a gene's own would
+    learn its sites by heart.
+    """
     width = ORDER + 1
     known = known_words(bases, width)
     cells = owners[known] * 4**width + word_codes(bases, width)[known]
     words = np.bincount(cells, minlength=genes * 4**width).reshape(genes, *[4] * width)
-    words = words + np.flip(words, range(1, width + 1)).transpose(0, *range(width, 0, -1))
-    usual = words.sum(axis=0) + 1
-    counts = (words + 4 * usual / usual.sum(axis=-1, keepdims=True)).reshape(-1, 4)  # for a short gene
+    words = words + np.flip(words, tuple(range(1, width + 1))).transpose(0, *range(width, 0, -1))
+    usual = words.sum(axis=0).reshape(-1, 4, 4) + 1
+    usual_pairs = usual.sum(axis=0) / usual.sum()
+    pairs = words.reshape(genes, -1, 4, 4).sum(axis=1) + 64 * usual_pairs  # for a very short gene
+    counts = (usual * (pairs / usual_pairs)[:, None]).reshape(-1, 4)
     return (counts.cumsum(axis=1) / counts.sum(axis=1, keepdims=True)).T[:3].astype(np.float32)
 
 
@@ -151,6 +157,6 @@ def is_simple(allowed: NDArray[np.bool_]) -> bool:
         return True
     for period, share in (1, 0.65), (2, 0.65), (3, 0.75), (4, 0.8):
         repeats = (fixed[period:] & fixed[:-period]).any(axis=1)
-        if repeats.sum() >= max(share * len(repeats), 3):
+        if repeats.sum() >= max(share * repeats.size, 3):
             return True
     return False

@@ -11,7 +11,7 @@ from clustering.motifs.dna import UNKNOWN
 from clustering.motifs.matrices import BASE_BITS, IUPAC, spelled
 from clustering.motifs.study import Study
 
-# Each table sums to 1 over its choices, so the priors of all patterns do. They were set by hand, not tuned.
+# Each table sums to 1 over its choices, so the priors of all patterns do. They are not tuned on any data.
 WIDTH_PRIORS = {6: 0.15, 7: 0.2, 8: 0.2, 9: 0.1, 10: 0.1, 11: 0.07, 12: 0.07, 13: 0.04, 14: 0.04, 15: 0.03}
 MISMATCH_PRIORS = {0: 0.75, 1: 0.17, 2: 0.08}
 LETTER_PRIORS = {1: 0.92 / 4, 2: 0.06 / 6, 4: 0.02}  # by the number of bases that a letter stands for
@@ -53,7 +53,9 @@ class Pattern(NamedTuple):
 
     def sites(self, study: Study, slack: int = 0) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
         """Ordered starts, and whether each is on the minus strand."""
-        starts, reverse, _ = study.matcher.find(self.allowed - 1.0, -self.mismatches - slack - 0.5)
+        starts, reverse, _ = study.matcher.find(
+            np.where(self.allowed, 0.0, -1.0), -self.mismatches - slack - 0.5
+        )
         return starts, reverse
 
 

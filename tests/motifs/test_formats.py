@@ -89,6 +89,11 @@ def test_a_fimo_table_cut_between_rows_is_read_with_a_note():
     assert "cut short" in read(samples.FIMO.removesuffix(samples.FIMO_FOOTER)).notes[0]
 
 
+def test_fimo_columns_in_another_order_and_spelling():
+    text = " Sequence Name \tstop\tstart\tstrand\tP-value\tMotif ID\ngene#B\t7\t3\t-\t0.002\tzld\n"
+    assert read(text).sites[0][:5] == ("zld", *PLACES[1])
+
+
 def test_early_fimo_gives_the_minus_strand_backwards():
     text = "Motif\tSeq\tStart\tStop\tLog-odds\tp-value\tSite\n1\tgene#B\t7\t3\t8.5\t0.002\tCAGGT\n"
     assert read(text).sites[0][1:5] == PLACES[1]

@@ -7,7 +7,7 @@ from clustering.motifs.formats import fields
 from clustering.motifs.formats.records import Mention, MotifFile, Site
 from flyexpress.errors import InputError
 
-_HEADER = re.compile(r'^#? ?"?(?:motif.id|pattern.name|motif)"?([\t,;]).*\bstart\b.*', re.I | re.M)
+_HEADER = re.compile(r"^(?=.*\bstop\b)(?=.*\bstart\b)(?=.*\bp.value\b).*?([\t,;])", re.I | re.M)
 _FOOTER = "# FIMO (Find Individual Motif Occurrences)"
 _SPELLINGS = {
     "pattern_name": "motif_id",
@@ -34,6 +34,8 @@ def read(lines: list[str]) -> MotifFile:
             if header := _HEADER.match(line):  # again, where several runs were joined
                 delimiter = header[1]
                 columns = _columns(line, delimiter)
+                if index == len(lines) - 1 and "matched_sequence" not in columns:
+                    raise fields.cut_off("it ends within its header")
             elif columns and line.strip(' \t,;"') and not re.match(r'"?#( |$)', line):
                 cells = _cells(line, delimiter)
                 if index == len(lines) - 1:

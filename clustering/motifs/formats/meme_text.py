@@ -54,7 +54,8 @@ def _check_alphabet(preamble: list[str]) -> None:
 
 
 def _motif(lines: list[str], start: int, end: int) -> Motif:
-    name, factor, *_ = [*re.split(r"\swidth ?=", lines[start])[0].split()[1:], "", ""]
+    title: str = re.split(r"\swidth ?=", lines[start])[0]
+    name, factor, *_ = [*title.split()[1:], "", ""]
     header = next((i for i in range(start, end) if lines[i].lstrip().startswith("letter-probability")), None)
     if header is None:
         if end == len(lines):
