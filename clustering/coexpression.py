@@ -1,8 +1,8 @@
 """Co-expression through time: sets of genes that share a cluster in each of some consecutive ranges."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import chain, combinations
 
 import numpy as np
 
@@ -32,19 +32,19 @@ def coexpressed_sets(clusters: Integers, *, least_genes: int, least_ranges: int,
     """From each gene's cluster in each range, (genes, ranges), to sets: the longest first, then the largest.
 
     A gene may lack an image in `gaps` of a set's ranges. A set is left out if it says little more than
-    a longer one: if it has fewer than `least_genes` genes besides that one's.
+    a longer one: if the genes that it adds are fewer than `least_genes`, and fewer than half of its own.
     """
     ranges = clusters.shape[1]
     sets: list[GeneSet] = []
-    sets_of_gene: dict[int, list[GeneSet]] = defaultdict(list)
+    sets_of_gene: dict[int, list[int]] = defaultdict(list)
 
     def is_news(found: GeneSet) -> bool:
+        shared = Counter(chain.from_iterable(sets_of_gene[gene] for gene in found.genes))
+        too_many = len(found.genes) - min(least_genes, len(found.genes) / 2)
         return not any(
-            longer.first <= found.first
-            and found.columns.stop <= longer.columns.stop
-            and len(found.genes - longer.genes) < min(least_genes, len(found.genes) / 2)
-            for gene in found.genes
-            for longer in sets_of_gene[gene]
+            sets[longer].first <= found.first and found.columns.stop <= sets[longer].columns.stop
+            for longer, genes in shared.items()
+            if genes > too_many
         )
 
     for length in range(ranges, least_ranges - 1, -1):
@@ -55,9 +55,9 @@ def coexpressed_sets(clusters: Integers, *, least_genes: int, least_ranges: int,
             if len(genes) >= least_genes and _has_ends(clusters[genes, first : first + length], least_genes)
         ]
         new = sorted(filter(is_news, candidates), key=lambda one: (-len(one.genes), one.first, one.path))
-        for found in new:
+        for place, found in enumerate(new, len(sets)):
             for gene in found.genes:
-                sets_of_gene[gene].append(found)
+                sets_of_gene[gene].append(place)
         sets += new
     return sets
 
@@ -79,7 +79,9 @@ def _paths(window: Integers, gaps: int) -> list[tuple[Path, list[int]]]:
     members: list[list[int]] = []
     passing: dict[tuple[tuple[int, int], ...], set[int]] = defaultdict(set)  # by two (column, cluster)
     for path in sorted(alike, key=lambda path: (path.count(NO_IMAGE), -len(alike[path]), path)):
-        near = {other for pair in _pairs(path) for other in passing[pair]} if NO_IMAGE in path else set()
+        # A path that fits has few gaps, so it has two of this one's first steps.
+        steps = _steps(path)[: LEAST_SEEN + most_missing] if NO_IMAGE in path else []
+        near = {other for pair in combinations(steps, LEAST_SEEN) for other in passing[pair]}
         fitting = [other for other in sorted(near) if _fit(path, paths[other])]
         place = max(fitting, key=lambda other: len(members[other]), default=len(paths))
         if not fitting:
@@ -87,13 +89,13 @@ def _paths(window: Integers, gaps: int) -> list[tuple[Path, list[int]]]:
             members.append([])
         paths[place] = tuple(map(max, path, paths[place]))  # which fills the gaps
         members[place] += alike[path]
-        for pair in _pairs(paths[place]):
+        for pair in combinations(_steps(paths[place]), LEAST_SEEN):
             passing[pair].add(place)
     return list(zip(paths, members, strict=True))
 
 
-def _pairs(path: Path) -> list[tuple[tuple[int, int], ...]]:
-    return list(combinations([step for step in enumerate(path) if step[1] != NO_IMAGE], LEAST_SEEN))
+def _steps(path: Path) -> list[tuple[int, int]]:
+    return [step for step in enumerate(path) if step[1] != NO_IMAGE]
 
 
 def _fit(one: Path, other: Path) -> bool:

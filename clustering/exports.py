@@ -46,8 +46,8 @@ def _member_rows(run: Run, clusters: QuerySet[Cluster]) -> Iterator[dict[str, An
         "cluster", "gene__symbol", "gene__fbgn", "likeness"
     ):
         cluster = known[pk]
-        place = {"kind": cluster.kind, "stages": cluster.stages, "number": cluster.number, "cluster": pk}
-        yield _row(run, symbol, fbgn, likeness=likeness, **place)
+        place = {"kind": cluster.kind, "number": cluster.number, "cluster": pk}
+        yield _row(run, symbol, fbgn, stages=cluster.stages, likeness=likeness, **place)
 
 
 def _row(run: Run, symbol: str, fbgn: str, *, stages: str, **more: Any) -> dict[str, Any]:

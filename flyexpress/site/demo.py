@@ -4,6 +4,7 @@ from functools import partial
 
 from django.db import transaction
 
+from clustering.models import Run
 from clustering.runs import new_run, run_now
 from flyexpress.catalog.importers.entries import Entry
 from flyexpress.catalog.importers.images import collection_named, import_entries
@@ -18,6 +19,13 @@ SIZE = 300
 
 
 def build_demo(count: int = SIZE, progress: Progress = no_progress) -> None:
+    _add_embryos(count, progress)
+    if not Run.objects.filter(collections__name=COLLECTION).exists():
+        with transaction.atomic():
+            run_now(new_run({"name": COLLECTION, "collections": [COLLECTION]}, user=None))
+
+
+def _add_embryos(count: int, progress: Progress) -> None:
     collection = collection_named(COLLECTION, public=True)
     if collection.pk and collection.images.count() >= count:
         return
@@ -39,5 +47,3 @@ def build_demo(count: int = SIZE, progress: Progress = no_progress) -> None:
         for number, embryo in enumerate(simulate(STAGING.shipped, count), 1)
     ]
     import_entries(entries, collection=collection, report=Report(), progress=progress)
-    with transaction.atomic():
-        run_now(new_run({"name": COLLECTION, "collections": [COLLECTION]}, user=None))

@@ -117,7 +117,7 @@ def test_unstained_and_ubiquitous_genes_are_set_aside_by_their_pixels_or_their_c
     row = found.genes.tolist().index(ids[also_even])
     pattern = of_range.get(image__labels__text=also_even)
     assert found.images[row] == pattern.pk
-    assert found.vectors[row] == pytest.approx(pattern.wavelet.to_list(), abs=1e-3)
+    assert found.vectors[row] == pytest.approx(pattern.wavelet, abs=1e-3)
 
 
 def test_a_refined_stage_takes_only_its_own_images(lab):

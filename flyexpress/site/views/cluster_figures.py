@@ -81,7 +81,8 @@ def flow(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> dict[str, Any] |
     for source, target, genes in steps:
         weights.update({source: genes**2, target: genes**2})
 
-    nodes, columns = {}, []
+    nodes: dict[tuple[str, int], dict[str, Any]] = {}
+    columns: list[dict[str, Any]] = []
     for tree in trees:
         if own := [one for one in clusters if one.period == tree.period]:
             own.sort(key=lambda one: (-weights[one.period, one.number], -one.size))
@@ -100,7 +101,7 @@ def flow(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> dict[str, Any] |
         "height": max(node["y"] for node in nodes.values()) + FLOW_ROW,
         "columns": columns,
         "nodes": list(nodes.values()),
-        "bands": [_band(*step, most) for step in reversed(drawn)],
+        "bands": [_band(source, target, genes, most) for source, target, genes in reversed(drawn)],
         "left_out": len(clusters) - len(nodes),
     }
 
