@@ -14,12 +14,12 @@ from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.gff import LONGEST_CUT, UPSTREAM_BASES
 from clustering.motifs.sequences.species import parse_species, parse_species_list
 from flyexpress.catalog.admin.base import ReadOnlyAdmin
-from flyexpress.catalog.admin.forms import BatchForm
+from flyexpress.catalog.admin.forms import _ManyFilesField
 from flyexpress.errors import InputError
 
 
 class SequencesForm(forms.Form):
-    uploads = type(BatchForm.base_fields["uploads"])(
+    uploads = _ManyFilesField(
         label="Files",
         required=False,
         allow_empty_file=True,
@@ -83,8 +83,8 @@ class ImportingAdmin(DeletableAdmin):
     def add_view(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponse:
         if not self.has_add_permission(request):
             raise PermissionDenied
-        sent = (request.POST, request.FILES) if request.method == "POST" else ()
-        form = self.import_form(*sent, initial=request.GET.dict())
+        sent = request.POST if request.method == "POST" else None
+        form = self.import_form(sent, request.FILES or None, initial=request.GET.dict())
         if form.is_valid():
             try:
                 return redirect(self.carry_out(request, form.cleaned_data))
@@ -169,11 +169,12 @@ class ScanningAdmin(DeletableAdmin):
 
         motifs = queryset if self.model is Motif else Motif.objects.with_matrix().filter(set__in=queryset)
         try:
-            if not (sets := MotifSet.objects.filter(pk__in=motifs.values("set"))):
+            if not (sets := MotifSet.objects.filter(motifs__in=motifs).distinct()):
                 raise InputError("there is no motif with a matrix to scan for")
             jobs = [start_scan(list(motifs.filter(set=one)), one, user=request.user) for one in sets]
         except InputError as error:
-            return self.refuse(request, error)  # type: ignore[func-returns-value]
+            self.refuse(request, error)
+            return None
         return redirect(jobs[-1])
 
 

@@ -47,12 +47,20 @@ def permutation_test(
     """One-sided, and never 0: the observed group counts as one of the draws. None with too few genes."""
     if min(len(retrieved), len(values) - len(retrieved)) < FEWEST:
         return None
-    rng, everyone = np.random.default_rng(seed), np.fromiter(values.values(), float)
+    everyone = np.fromiter(values.values(), float)
     observed = float(np.mean([values[gene] for gene in retrieved]))
-    draws = np.array([rng.choice(everyone, len(retrieved), replace=False).sum() for _ in range(PERMUTATIONS)])
-    draws /= len(retrieved)
+    draws = everyone[_groups(len(everyone), len(retrieved), np.random.default_rng(seed))].mean(axis=0)
     as_close = int((draws >= observed - 1e-9).sum())  # a tie must count, however its sum was rounded
     return Outcome(observed, float(everyone.mean()), (as_close + 1) / (PERMUTATIONS + 1), draws)
+
+
+def _groups(among: int, size: int, rng: np.random.Generator) -> NDArray[np.int32]:
+    """(size, PERMUTATIONS): draws without replacement, all at once, by Floyd's algorithm."""
+    groups = np.empty((size, PERMUTATIONS), np.int32)
+    for done, last in enumerate(range(among - size, among)):
+        drawn = rng.integers(0, last, PERMUTATIONS, np.int32, endpoint=True)
+        groups[done] = np.where((groups[:done] == drawn).any(axis=0), last, drawn)
+    return groups
 
 
 def term_vectors(pairs: Iterable[tuple[int, int]]) -> Vectors:

@@ -16,6 +16,8 @@ from clustering.motifs.sequences.choice import orthologs_by_gene, sequences_of
 from clustering.motifs.sequences.export import turned
 from clustering.motifs.sequences.species import REFERENCE, by_distance, species_name
 
+MOST_MAPPED = 300  # regions, which are scanned while their page is made
+
 
 class Mark(NamedTuple):
     start: int  # 0-based and half-open

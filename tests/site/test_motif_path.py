@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from urllib.parse import quote
 
 import numpy as np
 import pytest
@@ -220,6 +221,20 @@ def test_motifs_and_checks_are_as_private_as_the_images_behind_them(client, cura
     Collection.objects.update(public=False)
     assert seen(client) == ({False}, {False}, 0)
     assert seen(curator_client) == ({True}, {True}, 4)
+
+
+def test_odd_addresses_get_an_answer_and_no_error_page(client, motif):
+    for value in ("9" * 30, "-1", "1.5", "٣", "<b>'%"):
+        for url in (
+            *(f"/api/v1/motifs/?{name}=" for name in ("set", "cluster", "q")),
+            *(f"/sequences/?genes={OWN[0]}&{name}=" for name in ("cluster", "kind", "species", "tool")),
+            *(f"/motifs/{motif.pk}/{page}=" for page in ("?set", "scan/?page")),
+        ):
+            reply = client.get(url + quote(value))
+            assert (reply.status_code in (200, 400, 404), "<b>'" in reply.text and "html" in reply.text) == (
+                True,
+                False,
+            )
 
 
 def test_a_pages_queries_do_not_grow_with_its_rows(client, motif):

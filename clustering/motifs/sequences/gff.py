@@ -1,6 +1,5 @@
 """Cutting each gene's upstream region out of a genome, by a GFF3 or GTF file."""
 
-import io
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -41,7 +40,7 @@ def is_gff(data: bytes) -> bool:
 def read_loci(data: bytes, name: str) -> list[Locus]:
     """Each gene's span, so that its start is its outermost start of transcription."""
     loci: dict[tuple[str, str], Locus] = {}
-    for number, line in enumerate(io.BytesIO(data), 1):
+    for number, line in enumerate(data.splitlines(), 1):
         if line.startswith((b"##FASTA", b">")):
             break
         if line.removeprefix(b"\xef\xbb\xbf").startswith(b"#") or not line.strip():

@@ -1,6 +1,7 @@
 """Storing regions from FASTA files, alignments, or a genome with its GFF, and the sets that they form."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -14,7 +15,7 @@ from flyexpress.catalog.bulk import analyze, any_of, insert_new, sole_writer
 from flyexpress.catalog.models import Gene, GeneLabel
 from flyexpress.catalog.reports import Progress, Report, no_progress
 from flyexpress.catalog.resolver import resolve_spellings
-from flyexpress.catalog.spelling import check_name
+from flyexpress.catalog.spelling import check_name, gene_key, plain_name
 from flyexpress.catalog.tables import Row, has_columns, parse_rows, read_table, unpack
 from flyexpress.errors import InputError
 
@@ -74,6 +75,8 @@ def import_sequences(
             _store(name, [_of_reference_gene(record, orthologs) for record in records], options, report)
         for name, data in sorted_files["sets"]:
             _store_sets(name, data, report)
+    if report.counts["sequences added"] and not Gene.objects.of_flybase().exists():
+        report.note("Genes", "no gene table is loaded, so an FBgn, a CG number and a symbol do not yet meet")
     progress(len(batches), len(batches))
     analyze(Region, models.Sequence, GeneLabel)
     return report
@@ -89,10 +92,13 @@ def _format(data: bytes, name: str) -> str:
         return "fasta"
     if gff.is_gff(data):
         return "gff"
-    if has_columns(data, name, SET_COLUMNS):
-        return "sets"
-    if has_columns(data, name, ORTHOLOG_COLUMNS):
-        return "orthologs"
+    if not data.strip():
+        raise InputError(f"{name} is empty")
+    with suppress(InputError):  # it is no table
+        if has_columns(data, name, SET_COLUMNS):
+            return "sets"
+        if has_columns(data, name, ORTHOLOG_COLUMNS):
+            return "orthologs"
     raise InputError(
         f"{name} is not FASTA or GFF, nor a table with the columns set and region, or ortholog and gene"
     )
@@ -100,7 +106,8 @@ def _format(data: bytes, name: str) -> str:
 
 def _read_orthologs(files: list[File], report: Report) -> dict[str, str]:
     def pair(row: Row) -> tuple[str, str]:
-        check_name("the gene", row.cells["gene"])
+        for column in ORTHOLOG_COLUMNS:
+            check_name(f"the {column}", row.cells[column])
         return row.cells["ortholog"], row.cells["gene"]
 
     orthologs: dict[str, str] = {}
@@ -252,11 +259,13 @@ def _store_sets(name: str, data: bytes, report: Report) -> None:
     for found in genes.resolve(list({row.cells["region"] for row in rows} - ids.keys())):
         if found.gene and found.gene.pk in of_gene:
             ids[found.query] = of_gene[found.gene.pk]
+    spelt = {gene_key(one): one for one in RegionSet.objects.values_list("name", flat=True)}
 
     def member(row: Row) -> tuple[str, str]:
         check_name("the set", row.cells["set"])
         check_name("the region", row.cells["region"])
-        return row.cells["set"], row.cells["region"]
+        written = plain_name(row.cells["set"])
+        return spelt.setdefault(written.casefold(), written), row.cells["region"]
 
     pairs = list(parse_rows(rows, member, report))
     if absent := [region for _, region in pairs if region not in ids]:

@@ -28,7 +28,7 @@ from clustering.motifs.models import Motif, MotifSet, PatternCheck, RegionSet, S
 from clustering.motifs.sequences.choice import find_cluster, of_cluster
 from clustering.motifs.sequences.export import Export, Tool
 from clustering.motifs.sequences.species import parse_species_list
-from clustering.motifs.tracks import conservation_in
+from clustering.motifs.tracks import MOST_MAPPED, conservation_in
 from flyexpress.catalog.models import Job
 from flyexpress.catalog.spreadsheets import csv_lines
 from flyexpress.errors import InputError
@@ -227,7 +227,7 @@ class MotifViewSet(ReadOnlyModelViewSet[Motif]):
     def retrieve(self, request: Request, pk: str) -> Response:
         motif = self.get_object()
         matrix, checks = motif.matrix, PatternCheck.objects.visible_to(request.user).filter(scan=motif.pk)
-        conserved = conservation_in(matrix, regions_of(motif.set)) if matrix else []
+        conserved = conservation_in(matrix, regions_of(motif.set)[:MOST_MAPPED]) if matrix else []
         details = {
             "probabilities": matrix.probabilities.round(6).tolist() if matrix else [],
             "hits": motif.sites.count(),

@@ -88,7 +88,10 @@ class MotifImports(ProductCommand):
         from clustering.motifs.sequences.choice import find_cluster
 
         prepare_database()
-        options = {"cluster": find_cluster(cluster, None), "species": parse_species_list(species or [])}
+        options: dict[str, Any] = {
+            "cluster": find_cluster(cluster, None),
+            "species": parse_species_list(species or []),
+        }
         report, rows = Report(), []
         for path in _files_in(paths):
             try:

@@ -5,7 +5,7 @@ from typing import Any, cast
 from django.contrib.auth.decorators import permission_required
 from django.contrib.auth.models import User
 from django.core.paginator import Paginator
-from django.db.models import Count, Q
+from django.db.models import Count, Min, Q
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
@@ -113,13 +113,14 @@ def motif(request: HttpRequest, pk: int) -> HttpResponse:
     shown, number = context["motif"], request.GET.get("page")
     regions = regions_of(context["set"]) if shown.matrix else []
     context["sites"] = shown.sites.count()
-    context["has_regions"] = bool(regions)
+    context["regions"], context["most"] = len(regions), tracks.MOST_MAPPED
+    regions = regions[: tracks.MOST_MAPPED]
     if context["sites"] and not (regions and (request.GET.get("map") == "scan" or context["in_set"])):
         sites = shown.sites.select_related("sequence", "gene").defer("sequence__bases")
-        names = list(dict.fromkeys(shown.sites.values_list("sequence_name", flat=True)))
+        names = shown.sites.values_list("sequence_name", flat=True).alias(first=Min("pk")).order_by("first")
         context["page"] = page = Paginator(names, TRACKS_A_PAGE).get_page(number)
         context["file_tracks"] = tracks.file_tracks(
-            list(sites.filter(sequence_name__in=page)[:MOST_FILE_SITES])
+            list(sites.filter(sequence_name__in=list(page))[:MOST_FILE_SITES])
         )
     if regions:
         context["conservation"] = rows = tracks.conservation_in(shown.matrix, regions)
@@ -139,7 +140,8 @@ def _linked(request: HttpRequest, regions: list[Region]) -> set[int]:
 
 @require_safe
 def scan(request: HttpRequest, pk: int) -> HttpResponse:
-    context = _about(request, pk) | {"top": TOP, "most": MOST_RETRIEVED, "ranges": list(StageRange)}
+    context = _about(request, pk)
+    context |= {"top": TOP, "most": MOST_RETRIEVED, "ranges": list(StageRange)}
     if stored := context["scan"]:
         page = Paginator(range(stored.genes), A_PAGE).get_page(request.GET.get("page"))
         ranked = ranked_genes(stored, page.start_index() - 1, page.end_index())

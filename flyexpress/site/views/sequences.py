@@ -47,9 +47,9 @@ def sequences(request: HttpRequest, error: InputError | None = None) -> HttpResp
         "error": error,
     }
     try:
-        context["ticked"] = species = parse_species_list(given.getlist("species"))
         if context["genes"].strip() or given.get("cluster") or given.get("set"):
-            export = Export.of(chosen(given, request.user), species)
+            context["choice"] = choice = chosen(given, request.user)
+            export = Export.of(choice, parse_species_list(given.getlist("species")))
             context |= _overview(export)
             if tool := optional_choice(given, "tool", Tool):
                 return sequence_file(export, tool)
@@ -63,7 +63,7 @@ def _overview(export: Export) -> dict[str, Any]:
     shown = export.choice.regions[:SHOWN]
     return {
         "export": export,
-        "choice": export.choice,
+        "ticked": export.species,
         "bases": sum(export.lengths.values()),
         "columns": [species_name(code) for code in present],
         "rows": [(one, [export.lengths.get((one.pk, code)) for code in present]) for one in shown],
