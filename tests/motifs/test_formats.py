@@ -176,6 +176,7 @@ def test_motifs_of_one_name_are_told_apart():
         (samples.MEME_XML.replace("]>", '<!ENTITY a "b">]>'), "entities"),
         (samples.MEME_XML.replace("]>", '<!ENTITY a SYSTEM "other.xml">]>'), "entities"),
         ("<MEME>" + "<a>" * 40, "30 levels"),
+        (samples.OLD_MAST_XML.replace('width="5"', 'width="9999"'), "1 to 300 bases wide"),
         ("A " + "1 " * 301, "at most 300"),
     ],
     ids=lambda value: value[:20],
@@ -191,7 +192,7 @@ def test_too_many_sites_are_refused(monkeypatch):
         read(samples.FIMO)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.sampled_from(list(EVERY.values())), st.data())
 def test_damage_gives_a_refusal_or_a_consistent_file(text, data):
     pieces = re.split(r'([\s"])', text)

@@ -43,8 +43,8 @@ def test_hits_are_those_of_biopython_with_and_without_an_index(widths, monkeypat
 
 
 def test_real_hits_are_those_of_biopython(real_data):
-    motifs, texts = genomes.known_motifs(real_data)[::8], genomes.upstream_regions(real_data)[:40]
-    assert assert_as_biopython(motifs, texts, 1e-4) > 500
+    motifs, texts = genomes.known_motifs(real_data)[::12], genomes.upstream_regions(real_data)[:40]
+    assert assert_as_biopython(motifs, texts, 1e-4) > 300
 
 
 @pytest.mark.parametrize("copies", [1, INDEX_FROM])

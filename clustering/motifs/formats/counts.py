@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clustering.motifs.formats import fields
 from clustering.motifs.formats.records import MOST_MOTIFS, MotifFile
@@ -11,6 +12,7 @@ from clustering.motifs.matrices import BASES, MOST_WIDTH, Motif
 from flyexpress.errors import InputError
 
 UNTESTED = "These were read as plain count matrices. PhyloCon's own output has not been tested."
+MOST_COUNT = 500_000_000
 _SEPARATORS = re.compile(r"[\s,;:|\[\]]+")
 
 
@@ -84,7 +86,7 @@ def _blocks(lines: list[str]) -> list[_Block]:
     return blocks
 
 
-def _counts(block: _Block) -> np.ndarray:
+def _counts(block: _Block) -> NDArray[np.float64]:
     rows, order = block.rows, block.order
     lettered = bool(rows) and rows[0][0].isalpha()
     if lettered:
@@ -97,7 +99,7 @@ def _counts(block: _Block) -> np.ndarray:
         rows = [row[1:] if len(row) == 5 else row for row in rows]  # after the position's number
     if len({len(row) for row in rows}) != 1 or not rows[0]:
         raise fields.cut_off("a matrix is empty, or its rows differ in length")
-    counts = np.array([[fields.number(cell, "count", 0, 1e12) for cell in row] for row in rows])
+    counts = np.array([[fields.number(cell, "count", 0, MOST_COUNT) for cell in row] for row in rows])
     if lettered or (not order and _bases_in_rows(counts)):
         counts = counts.T
     if counts.shape[1] != 4:
@@ -105,6 +107,6 @@ def _counts(block: _Block) -> np.ndarray:
     return counts[:, [(order or BASES).index(base) for base in BASES]]
 
 
-def _bases_in_rows(counts: np.ndarray) -> bool:
+def _bases_in_rows(counts: NDArray[np.float64]) -> bool:
     """In a square matrix, the positions are the direction whose totals agree."""
     return len(counts) == 4 and (counts.shape[1] != 4 or counts.sum(axis=0).std() <= counts.sum(axis=1).std())

@@ -60,6 +60,8 @@ class MotifFile:
         """Returns the name under which it is kept: a repeated one gains `.2`, `.3` and so on."""
         if self.motif_count >= MOST_MOTIFS:
             raise InputError(f"it has more than {MOST_MOTIFS:,} motifs. Split it into smaller files")
+        if motif.width is not None and not 0 < motif.width <= MOST_WIDTH:
+            raise InputError(f"a motif must be 1 to {MOST_WIDTH} bases wide, not {motif.width:,}")
         _check_name(motif.name, "motif")
         _check_name(motif.factor or motif.name, "factor")
         name = motif.name
