@@ -202,3 +202,12 @@ def test_the_command_stores_prints_and_repeats_a_run(lab, capsys):
             call_command("cluster", *arguments)
         assert message in capsys.readouterr().err
     assert Run.objects.count() == 3
+
+
+def test_a_genes_clusters_are_listed_with_the_newest_run_first(run, client):
+    newer = new_run({"stages": "4-6"}, user=None)
+    run_now(newer)
+    page = client.get("/clusters/", {"gene": "l(2)gl"}).text
+    expected = [cluster.pk for one in (newer, run) for cluster in one.clusters.filter(genes__symbol="l(2)gl")]
+    assert list(map(int, re.findall(r'href="/clusters/(\d+)/"', page))) == expected
+    assert len(expected) == 5

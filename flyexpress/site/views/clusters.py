@@ -50,7 +50,7 @@ def runs(request: HttpRequest) -> HttpResponse:
         context |= {"name": name, "found": found}
         if found.gene:
             of_gene = Cluster.objects.visible_to(request.user).filter(genes=found.gene).defer("patterns")
-            context["of_gene"] = of_gene.select_related("run").order_by("-run", "pk")[:OF_A_GENE]
+            context["of_gene"] = of_gene.select_related("run").order_by("-run_id", "pk")[:OF_A_GENE]
     return render(request, "site/cluster_runs.html", context)
 
 
