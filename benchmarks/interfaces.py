@@ -1,24 +1,27 @@
-"""Pages, REST routes, admin and commands, over HTTP and as processes, on a collection of any size.
+"""Pages, REST routes and admin, over HTTP, on a collection that `benchmarks.commands` has run on.
 
 FLYEXPRESS_HOME=<a folder from benchmarks.large_collection> python -m benchmarks.interfaces DATA
 """
 
-import os
 import sys
 from functools import partial
 from pathlib import Path
 
 import httpx
 import numpy as np
-from PIL import Image as Pillow
 
-from benchmarks.product import milliseconds, setup, show, site
-from tests.sites import flyexpress
+from benchmarks.product import milliseconds, photographs, setup, show, site
 
 setup()
 
+from django.contrib import admin
+from django.urls import reverse
+
+from clustering.models import Cluster, Run
+from clustering.motifs.models import Motif, MotifSet
 from flyexpress.catalog.models import Gene, Image, Term
 from search.bits import pack_mask
+from staging.cycle14.models import ConfocalEmbryo
 
 REPEATS = 16
 
@@ -38,6 +41,9 @@ def addresses() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
     drawn[24:, 15:65] = True
     stripe, top = pack_mask(drawn), pack_mask(drawn[::-1])
     hits = [",".join(map(str, some(Image.objects.filter(stage=stage)))) for stage in range(4, 17)]
+    clusters, run = some(Cluster.objects.all()), Run.objects.latest("pk").pk
+    checked, library = Motif.objects.earliest("pk").pk, MotifSet.objects.earliest("pk").pk
+    embryos = some(ConfocalEmbryo.objects.all())
     visitor = {
         "Home": ["/"] * REPEATS,
         "Gene": [f"/genes/{pk}/" for pk in genes],
@@ -55,6 +61,28 @@ def addresses() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         "A hit's overlay": [f"/images/{pk}/overlay?on={stripe}" for pk in images],
         "REST, 100 images": [f"/api/v1/images/?offset={100 * page}" for page in range(REPEATS)],
         "REST, one image": [f"/api/v1/images/{pk}/" for pk in images],
+        "REST, predicted terms": [f"/api/v1/images/{pk}/predicted-terms/" for pk in images],
+        "REST, a gene across time": [f"/api/v1/genes/{pk}/across-time/" for pk in genes],
+        "REST, 100 genes": [f"/api/v1/genes/?offset={100 * page}" for page in range(REPEATS)],
+        "REST, suggestions": [f"/api/v1/suggestions/?q={symbol[:2]}" for symbol in symbols],
+        "Cluster runs": ["/clusters/"] * REPEATS,
+        "A run": [f"/clusters/runs/{run}/"] * REPEATS,
+        "A cluster": [f"/clusters/{pk}/" for pk in clusters],
+        "Its terms": [f"/clusters/{pk}/terms/" for pk in clusters],
+        "Its sequences": [f"/sequences/?cluster={pk}" for pk in clusters],
+        "REST, a cluster": [f"/api/v1/clusters/{pk}/" for pk in clusters],
+        "Motifs": ["/motifs/"] * REPEATS,
+        "A library of motifs": [f"/motifs/sets/{library}/"] * REPEATS,
+        "A motif": [f"/motifs/{checked}/"] * REPEATS,
+        "Its scan and check": [f"/motifs/{checked}/scan/"] * REPEATS,
+        "REST, 100 motifs": ["/api/v1/motifs/"] * REPEATS,
+        "REST, a motif's genes": [f"/api/v1/motifs/{checked}/genes/"] * REPEATS,
+        "Confocal embryos": ["/confocal/embryos/"] * REPEATS,
+        "A confocal embryo": [f"/confocal/embryos/{pk}/" for pk in embryos],
+        "The gene eve, with its profiles": ["/find/?q=eve"] * REPEATS,
+        "REST, 100 confocal embryos": ["/api/v1/confocal/"] * REPEATS,
+        "Models": ["/model/"] * REPEATS,
+        "Health": ["/api/v1/health/"] * REPEATS,
     }
     curator = {
         "Review queue": ["/review/"] * REPEATS,
@@ -65,31 +93,36 @@ def addresses() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
         "Admin, images searched": [f"/admin/catalog/image/?q={symbol}" for symbol in symbols],
         "Admin, one image": [f"/admin/catalog/image/{pk}/change/" for pk in images],
     }
+    reverse("home")  # loads the admin's models
+    for options in (model._meta for model in admin.site._registry if model is not Image):
+        address = reverse(f"admin:{options.app_label}_{options.model_name}_changelist")
+        curator[f"Admin, {options.verbose_name_plural}"] = [address] * 4
     return visitor, curator
 
 
-def send(client: httpx.Client, url: str, path: Path) -> None:
+def send(client: httpx.Client, url: str, path: Path, field: str = "image") -> None:
     fields = {"csrfmiddlewaretoken": client.cookies["csrftoken"]}
-    client.post(url, data=fields, files={"image": path.read_bytes()}).raise_for_status()
+    client.post(url, data=fields, files={field: path.read_bytes()}).raise_for_status()
 
 
 def main(data: Path) -> None:
-    photographs = [
-        path for path in sorted(data.glob("embryos/raw/*")) if Pillow.open(path).size == (1520, 1080)
-    ]
+    raw = photographs(data)
     print(f"{Image.objects.count():,} images")
-    with site() as clients:
+    with site(footprint=True) as clients:
         for client, named in zip(clients, addresses(), strict=True):
             for name, urls in named.items():
                 show(name, milliseconds(lambda url, client=client: client.get(url).raise_for_status(), urls))
         show(
             "A 1520×1080 JPEG, from upload to the page of hits",
-            milliseconds(partial(send, clients[0], "/uploads/"), photographs),
+            milliseconds(partial(send, clients[0], "/uploads/"), raw),
         )
-        show("The same over REST", milliseconds(partial(send, clients[0], "/api/v1/search/"), photographs))
-        for command in ("stage", "annotate", "search"):
-            run = partial(flyexpress, os.environ["FLYEXPRESS_HOME"], command)
-            show(f"flyexpress {command}, one photograph", milliseconds(run, photographs[:3], warm=1))
+        show("The same over REST", milliseconds(partial(send, clients[0], "/api/v1/search/"), raw))
+        table = [min(data.glob("confocal/flyex/*"))] * 8
+        for name, url in (
+            ("A FlyEx table, to its page", "/confocal/"),
+            ("The same over REST", "/api/v1/age/"),
+        ):
+            show(name, milliseconds(partial(send, clients[0], url, field="file"), table))
 
 
 if __name__ == "__main__":

@@ -116,7 +116,8 @@ def main(data: Path, count: int) -> None:
     call_command("import", "annotations", str(data / "bdgp/insitu_annot.csv.gz"))
     for name in ("staged", "colour", "raw"):
         import_path(data / f"embryos/{name}.csv", public=True)
-    multiply(count)
+    if count > Image.objects.count():
+        multiply(count)
     with connection.cursor() as cursor:
         cursor.execute("VACUUM ANALYZE")
     print(f"{Image.objects.count():,} images")

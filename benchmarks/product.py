@@ -10,6 +10,8 @@ from typing import Any
 import django
 import httpx
 import numpy as np
+import psutil
+from PIL import Image as Pillow
 
 from tests.sites import served
 
@@ -26,7 +28,7 @@ def setup() -> None:
 
 
 @contextmanager
-def site() -> Iterator[tuple[httpx.Client, httpx.Client]]:
+def site(*, footprint: bool = False) -> Iterator[tuple[httpx.Client, httpx.Client]]:
     """A real `flyexpress serve` on that folder, with a visitor's client and a curator's."""
     with served(Path(os.environ["FLYEXPRESS_HOME"])) as running:
         visitor, curator = (
@@ -36,6 +38,8 @@ def site() -> Iterator[tuple[httpx.Client, httpx.Client]]:
         with visitor, curator:
             curator.get(running.link)
             yield visitor, curator
+        if footprint:
+            show_footprint(running.process.pid)
 
 
 def milliseconds(call: Callable[[Any], object], inputs: Sequence[Any], warm: int = 8) -> tuple[float, float]:
@@ -51,3 +55,30 @@ def milliseconds(call: Callable[[Any], object], inputs: Sequence[Any], warm: int
 
 def show(name: str, times: tuple[float, float]) -> None:
     print(f"{name:<52} median {times[0]:7.1f} ms   95% {times[1]:7.1f} ms", flush=True)
+
+
+def photographs(data: Path) -> list[Path]:
+    return [path for path in sorted(data.glob("embryos/raw/*")) if Pillow.open(path).size == (1520, 1080)]
+
+
+def show_footprint(server: int) -> None:
+    from django.db import connection
+
+    from flyexpress.catalog.models import Image
+
+    children = psutil.Process(server).children(recursive=True)
+    for name, word in (("web server", "gunicorn"), ("worker", "celery")):
+        peaks = [_peak(child) for child in children if word in child.cmdline()]
+        print(f"Peak memory of the {name}: {max(peaks):,.0f} MB in the largest of {len(peaks)} processes")
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT pg_database_size(current_database())")
+        (size,) = cursor.fetchone()
+    print(f"Database: {size / 1e6:,.0f} MB, or {size / Image.objects.count() / 1e3:.1f} kB an image")
+
+
+def _peak(process: psutil.Process) -> float:
+    """In MB. Only Linux keeps another process's peak; elsewhere this is its present size."""
+    status = Path(f"/proc/{process.pid}/status")
+    if not status.exists():
+        return process.memory_info().rss / 1e6
+    return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1e3

@@ -21,6 +21,7 @@ from search.options import Method
 
 QUERIES = 150
 HITS = 50
+MOST_IN_MEMORY = 500_000  # a full-size mask takes 5 kB
 
 
 def full_size(bits: str) -> np.ndarray:
@@ -51,7 +52,7 @@ def main() -> None:
     ids = np.random.default_rng(1).choice(sorted(staged.values_list("pk", flat=True)), QUERIES, replace=False)
     queries = list(Image.objects.filter(pk__in=ids.tolist()).select_related("pattern"))
     print(f"{Image.objects.count():,} images")
-    with site() as (visitor, _):
+    with site(footprint=True) as (visitor, _):
         for stage, some in (("auto", queries), ("any", queries[::3])):
             for method in Method:
                 given = {"stage": stage, "method": method.value, "limit": HITS}
@@ -60,7 +61,8 @@ def main() -> None:
                     visitor.get(f"/api/v1/images/{image.pk}/similar/", params=given).raise_for_status()
 
                 show(f"REST, stage {stage}, {method}", milliseconds(search, some))
-    show("NumPy scan of the stage range", numpy_scan(queries))
+    if Image.objects.count() <= MOST_IN_MEMORY:
+        show("NumPy scan of the stage range", numpy_scan(queries))
 
 
 if __name__ == "__main__":
