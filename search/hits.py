@@ -18,7 +18,8 @@ GENES = """
 """
 IMAGE_FIELDS = (
     *("id", "name", "embryo", "curated_stage", "stage_range", "simulated", "revision", "flip", "view"),
-    *("stage", "stage_score", "first_moment", "last_moment", "temporal_class", "genotype", "assay"),
+    *("stage", "stage_score", "first_moment", "last_moment", "genotype", "assay"),
+    *("temporal_class", "curated_minutes", "curated_class"),
 )
 IMAGES = f"""
     SELECT {", ".join(f"image.{name}" for name in IMAGE_FIELDS)}, collection.public

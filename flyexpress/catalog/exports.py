@@ -114,6 +114,11 @@ class _Pipe(io.RawIOBase):
 
 def zip_pieces(images: ImageQuerySet) -> Iterator[bytes]:
     """Refuses at once, before anything is sent, a selection that would not import again whole."""
+    if images.exclude(measurements="").exists():
+        raise InputError(
+            "some of these images are channels of confocal embryos, which a manifest cannot bring back. "
+            "Leave them out, and download their files or tables from the embryos' pages"
+        )
     twins = (
         images.prefetch_related(None)
         .order_by()

@@ -21,7 +21,7 @@ from search.services import Results
 HIT_COLUMNS = [
     *("rank", "name", "gene", "stage", "similarity"),
     *("fbgn", "substage", "stage_source", "stage_range", "view", "genotype", "assay", "id", "simulated"),
-    "temporal_class",
+    *("temporal_class", "age_source"),
 ]
 
 
@@ -50,6 +50,7 @@ def hit_fields(hit: Hit) -> dict[str, Any]:
         "stage_source": image.stage_source,
         "substage": image.substage,
         "temporal_class": temporal_class_name(image.temporal_class),
+        "age_source": image.age_source,
         "stage_score": image.stage_score and round(image.stage_score, 4),
         "stage_range": image.stage_range,
         "view": image.view,

@@ -233,3 +233,14 @@ def test_an_odd_table_is_refused_everywhere_or_shown_everywhere(client, tmp_path
     assert {reply.status_code for reply in replies} == {400 if report.problems else 200}
     pages = [reply.text for reply in replies if "html" in reply["Content-Type"]]
     assert not any(re.search(r"<script>|[ M,]nan[ ,]", page) for page in pages)
+
+
+def test_a_channel_says_whose_age_it_has_and_is_no_photograph(curator_client, tmp_path):
+    for minutes in (30, 31):
+        (tmp_path / f"{minutes}.txt").write_bytes(flyex_table(minutes))
+    import_path(tmp_path, Options(), collection="lab")
+    first = Image.objects.earliest("pk")
+    hits = curator_client.get(f"/api/v1/images/{first.pk}/similar/?stage=14A").json()["results"]
+    assert {hit["age_source"] for hit in hits} == {"predicted"}
+    assert curator_client.get(f"/images/{first.pk}/photograph").status_code == 404
+    assert "confocal embryos" in curator_client.get("/api/v1/images/zip/").json()["detail"]

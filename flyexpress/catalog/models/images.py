@@ -7,7 +7,6 @@ from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Case, Exists, F, OuterRef, Prefetch, Q, Value, When
 from django.db.models.functions import Coalesce
-from django.urls import reverse
 from django.utils import timezone
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
@@ -213,11 +212,11 @@ class Image(models.Model):
         return self.name if self.embryo == 1 else f"{self.name}, embryo {self.embryo}"
 
     def get_absolute_url(self) -> str:
-        return reverse("image", args=[self.pk])
+        return f"/images/{self.pk}/"  # `reverse` is slow for 100 hits
 
     def picture_url(self, kind: str) -> str:
         """The address changes with the picture, so a browser may keep what it has fetched."""
-        return f"/images/{self.pk}/{kind}?v={self.revision}{self.flip}"  # `reverse` is slow for 100 hits
+        return f"{self.get_absolute_url()}{kind}?v={self.revision}{self.flip}"
 
     @cached_property
     def public(self) -> bool:
@@ -280,6 +279,11 @@ class Image(models.Model):
     @property
     def stage_source(self) -> str | None:
         return None if self.stage is None else "curated" if self.curated_stage else "predicted"
+
+    @property
+    def has_photograph(self) -> bool:
+        """Whether the original shows more than the frame does. A confocal embryo has a page for that."""
+        return (not self.framed or self.plane > 1) and not self.measurements
 
     @property
     def has_curated_age(self) -> bool:

@@ -33,6 +33,7 @@ class ImageSerializer(serializers.ModelSerializer[Image]):
     stage = serializers.IntegerField(allow_null=True, help_text="3 to 17; 3 stands for stages 1-3.")
     stage_source = serializers.CharField(allow_null=True, help_text="`curated` or `predicted`.")
     temporal_class = serializers.SerializerMethodField(help_text="Of a confocal embryo: `14A-T3`.")
+    age_source = serializers.CharField(allow_null=True, help_text="Of that: `curated` or `predicted`.")
     frame = AddressField(source="frame_url")
     pattern = AddressField(source="pattern_url")
     page = AddressField(source="get_absolute_url")
@@ -43,7 +44,7 @@ class ImageSerializer(serializers.ModelSerializer[Image]):
             *("id", "name", "embryo", "plane", "collection", "gene", "genes"),
             *("stage", "stage_source", "substage", "fine_stage", "temporal_class", "stage_score"),
             *("stage_range", "view", "view_source", "flip", "flip_source", "genotype", "assay", "probe"),
-            *("simulated", "revision", "frame", "pattern", "page"),
+            *("age_source", "simulated", "revision", "frame", "pattern", "page"),
         ]
 
     def get_gene(self, image: Image) -> str | None:
@@ -94,6 +95,7 @@ class HitSerializer(serializers.Serializer[Hit]):
     stage_source = serializers.CharField(allow_null=True)
     substage = serializers.CharField(allow_null=True)
     temporal_class = serializers.CharField(allow_null=True, help_text="Of a confocal embryo: `14A-T3`.")
+    age_source = serializers.CharField(allow_null=True, help_text="Of that: `curated` or `predicted`.")
     stage_score = serializers.FloatField(allow_null=True)
     stage_range = serializers.CharField()
     view = serializers.CharField()

@@ -89,6 +89,8 @@ def original(request: HttpRequest, pk: int) -> FileResponse:
 def photograph(request: HttpRequest, pk: int) -> HttpResponse:
     """The original with its embryos outlined and numbered, for a curator to check and choose from."""
     shown = _visible(request, pk, "file")
+    if shown.measurements:
+        raise Http404
     found = Field.of(storage.read(shown.file.content.name), shown.plane)
     context = {"sketch": sketch(found), "chosen": shown.embryo}
     return render(request, "site/photograph.svg", context, content_type="image/svg+xml")
