@@ -130,11 +130,12 @@ SHARED = '<c t="s"><v>0</v></c>'
 # By the name that each is sent under: the file, and words of its refusal. None: it is read, and does no harm.
 BOMBS = {
     "zeros.csv.gz": (lambda: gzipped(b"\0", 5000), "more than 200 MB"),
-    "lines.csv.gz": (lambda: gzipped(b"\n", 190, b"image"), "lines"),
+    "lines.csv.gz": (lambda: gzipped(b"\n", 60, b"image"), "lines"),
     "rows.csv.gz": (lambda: gzipped(b"a.png\n", 11, b"image\n"), "lines"),
-    "commas.csv.gz": (lambda: gzipped(b",", 190, b"image\n"), "longer than"),
+    "commas.csv.gz": (lambda: gzipped(b",", 60, b"image\n"), "cells"),
+    "one line.csv.gz": (lambda: gzipped(b"a", 10, b"image\n"), "longer than"),
     "wide.csv": (lambda: b"image" + b",a" * 50_000 + b"\nb.png" * 50_000, "columns"),
-    "lines.obo.gz": (lambda: gzipped(b"[Term]\n", 190), "lines"),
+    "lines.obo.gz": (lambda: gzipped(b"[Term]\n", 60), "lines"),
     "far cell.xlsx": (lambda: workbook(IMAGE + '<row><c r="XFD999999"><v>1</v></c></row>'), "stray cells"),
     "far cell, other quotes.xlsx": (
         lambda: workbook(IMAGE + "<row><c r='XFD999999'><v>1</v></c></row>"),

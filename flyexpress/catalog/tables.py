@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spreadsheets import unguard
-from flyexpress.catalog.workbooks import Sheet, read_workbook
+from flyexpress.catalog.workbooks import MOST_CELLS, Sheet, read_workbook
 from flyexpress.errors import InputError
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".xlsx", ".csv.gz", ".tsv.gz", ".tab.gz", ".txt.gz")
@@ -182,6 +182,8 @@ def _sheets(data: bytes, name: str, encoding: str, most_lines: int = MOST_LINES)
         sheets = read_workbook(data, name, MOST_BYTES)
         _check_lines(sum(map(len, sheets.values())), name, most_lines)
         return {title: [partial(_of_sheet, rows)] for title, rows in sheets.items()}
+    if max(map(data.count, DELIMITERS.encode())) > MOST_CELLS:
+        raise InputError(f"{name} has more than {MOST_CELLS:,} cells. Split it into smaller files")
     lines = lines_of(data, name, encoding, most_lines)
     return {"": [partial(_delimited, lines, delimiter) for delimiter in DELIMITERS]}
 

@@ -39,7 +39,7 @@ def fuzz(name, folder, seconds):
                 finding.write_bytes(data)
 
     limits = [f"-max_total_time={seconds}", "-max_len=6000", "-timeout=60", "-rss_limit_mb=3000"]
-    reports = [f"-artifact_prefix={folder}/", "-print_final_stats=1"]
+    reports = [f"-artifact_prefix={folder}/", "-print_final_stats=1", "-report_slow_units=60"]
     atheris.Setup([name, str(folder / "corpus"), *limits, *reports], one)
     atheris.Fuzz()
 

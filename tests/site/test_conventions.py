@@ -9,6 +9,7 @@ from django.db import OperationalError, connection
 from django.test import Client
 
 from flyexpress.catalog.models import Collection, Gene
+from flyexpress.runtime.stores import StoreError
 from tests.embryos import add_images, simulated
 from tests.site.routes import all_routes
 
@@ -70,6 +71,7 @@ def test_a_session_needs_its_csrf_token(curator):
     [
         (OperationalError("secret"), 503, "database is not available"),
         (OSError(errno.ENOSPC, "secret"), 503, "disk is full"),
+        (StoreError("secret"), 503, "file store is full"),
         (ValueError("secret"), 500, "log has the cause"),
     ],
 )

@@ -86,10 +86,8 @@ def test_the_web_server_s_processes_share_one_limit(stocked):
         assert sorted(pool.map(guess, range(24))) == [200] * 10 + [429] * 14
 
 
-@pytest.mark.parametrize(("who", "methods"), [("visitor", "GET"), ("curator", "POST|PATCH|PUT|DELETE")])
-def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(stocked, tmp_path, who, methods):
-    site, token = stocked
-    options = ["--phases=fuzzing", "--max-examples=3", "--seed=1", f"--include-method-regex={methods}"]
-    run = schemathesis(site, token * (who == "curator"), tmp_path, *options)
+def test_schemathesis_finds_no_server_error_and_no_reply_outside_the_schema(stocked, tmp_path):
+    """As a curator, who gets furthest. `python -m tests.fuzz.rest` is the long run."""
+    run = schemathesis(*stocked, tmp_path, "--phases=fuzzing", "--max-examples=2", "--seed=1")
     assert run.returncode == 0, run.stdout + run.stderr
-    assert int(re.search(r"Tested: (\d+)", run.stdout)[1]) >= 5
+    assert int(re.search(r"Tested: (\d+)", run.stdout)[1]) > 50

@@ -8,6 +8,7 @@ from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
+from flyexpress.runtime.stores import StoreError
 from flyexpress.site.limits import LimitReached
 
 OUTAGE_SECONDS = 5  # about what Postgres takes to start again
@@ -58,6 +59,8 @@ def server_error(request: HttpRequest) -> HttpResponse:
     error = sys.exception()
     if isinstance(error, OperationalError | InterfaceError):
         return unavailable(request, "The database is not available")
+    if isinstance(error, StoreError):
+        return unavailable(request, "The file store is full or out of reach")
     if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
         return unavailable(request, "The server's disk is full")
     return refusal(request, "The server failed. Its log has the cause.", 500)
