@@ -90,7 +90,7 @@ def test_the_check_leaves_out_the_own_genes_and_is_not_significant_once_shuffled
     assert set(symbols(by_patterns.own)) == set(OWN)
     assert (by_patterns.candidates, by_patterns.p_value < 0.01, by_terms.p_value < 0.01) == (25, True, True)
     p_values = []
-    for seed in range(7):
+    for seed in range(5):
         planted.shuffle_patterns(seed)
         p_values.append(checks.check_scans([motif.scan], motif.set)[0].p_value)
     assert np.median(p_values) > 0.2

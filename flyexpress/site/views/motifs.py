@@ -100,7 +100,6 @@ def _about(request: HttpRequest, pk: int) -> dict[str, Any]:
         "set": against,
         "in_set": "" if against.pk == shown.set_id else f"?set={against.pk}",
         "scan": stored,
-        "outdated": stored and not is_current(stored),
         "checks": list(checks),
         "significant": SIGNIFICANT,
         "threshold": P_VALUE,
@@ -152,6 +151,7 @@ def scan(request: HttpRequest, pk: int) -> HttpResponse:
             "ranked": list(zip(ranked, maps, strict=True)),
             "linked": _linked(request, regions),
             "own": {region.gene.pk for region in regions_of(context["set"]) if region.gene},
+            "outdated": not is_current(stored),
             "placed": any(one.sequence.contig for one in ranked),
         }
     for check in context["checks"]:
