@@ -16,6 +16,7 @@ from clustering.motifs.sequences.choice import (
     orthologs_by_gene,
     sequences_of,
 )
+from clustering.motifs.sequences.fasta import Kind
 from flyexpress.catalog.reports import Progress, no_progress
 from flyexpress.catalog.storage import sha256
 from flyexpress.errors import InputError
@@ -52,9 +53,12 @@ def set_for(choice: Choice, *, user: User | None = None) -> MotifSet:
 
 
 def regions_of(motif_set: MotifSet) -> list[Region]:
-    """The regions that its motifs were found in or, where a file does not tell, its cluster's."""
+    """Where its motifs were looked for. A file names only the regions with a site, so its cluster's count."""
     regions = list(labelled_regions().filter(pk__in=motif_set.regions.all()))
-    return regions or (of_cluster(motif_set.cluster).regions if motif_set.cluster else [])
+    if motif_set.origin == MotifSet.Origin.FILE and motif_set.cluster:
+        kind = Kind(regions[0].kind) if regions else None
+        return list(dict.fromkeys(of_cluster(motif_set.cluster, kind).regions + regions))
+    return regions
 
 
 def discover_motifs(motif_set: MotifSet) -> list[Motif]:

@@ -22,6 +22,7 @@ from flyexpress.catalog.models import Collection, Gene, Job
 from tests.embryos import add_images
 from tests.motifs import planted
 from tests.motifs.planted import FURTHER, OWN, WORD
+from tests.motifs.samples import FIMO_HEADER
 from tests.site.test_reference_commands import run  # noqa: F401
 
 pytestmark = pytest.mark.django_db
@@ -117,6 +118,16 @@ def test_stored_hits_are_the_planted_sites_and_biopythons(client, cluster):
         (f"{gene}_Dmel", start, start + len(WORD), strand) for gene, start, strand in found
     }
     assert "is not known" in client.get(f"{url}hits/?layout=genome-bed").json()["detail"]
+
+
+def test_a_files_motif_is_counted_in_all_of_its_clusters_genes(client, cluster):
+    start, strand = UPSTREAM.sites[OWN[0]][0]
+    row = ["MA0001.1", "vfl", f"{OWN[0]}_Dmel", start + 1, start + len(WORD), strand, 9, 1e-5, 0.1, WORD]
+    text = FIMO_HEADER + "\t".join(map(str, row)) + "\n"
+    imported = import_motifs(text.encode(), "fimo.tsv", cluster=cluster).set.motifs.get()
+    assert imported.sites.get().sequence.region.name == OWN[0]
+    (conserved,) = client.get(f"/api/v1/motifs/{imported.pk}/").json()["conservation"]
+    assert (conserved["genes"], conserved["with_site"]) == (len(OWN), len(OWN))
 
 
 def test_hits_in_the_genome_allow_for_the_genes_strand(client, cluster):
