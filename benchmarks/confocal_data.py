@@ -55,7 +55,10 @@ def matched(drawn: Nuclei, found: Nuclei) -> tuple[np.ndarray, np.ndarray]:
             moved = design @ np.linalg.lstsq(design, first[tree.query(moved)[1]])[0]
         return moved
 
-    starts = [second, (second - second.mean(axis=0)) * first.std(axis=0) / second.std(axis=0) + first.mean(axis=0)]
+    starts = [
+        second,
+        (second - second.mean(axis=0)) * first.std(axis=0) / second.std(axis=0) + first.mean(axis=0),
+    ]
     starts += [starts[1] + offset for offset in [(0.7, 0), (-0.7, 0), (0, 0.7), (0, -0.7)]]
     moved = min(map(aligned, starts), key=lambda moved: np.median(tree.query(moved)[0]))
     distances, nearest = KDTree(moved).query(first)

@@ -35,7 +35,11 @@ def domed(profile: Floats, rng: Generator) -> Floats:
 def other_labs(profile: Floats, rng: Generator) -> list[Floats]:
     """The profile itself, and then its copies."""
     stretched = [warped(profile, -1, 0.86), warped(profile, 1, 1.12), warped(profile, 0, 1.25, 55)]
-    return [profile, warped(profile, 0, 0.92), *(domed(copy, rng) for copy in [*stretched, grainy(profile, rng)])]
+    return [
+        profile,
+        warped(profile, 0, 0.92),
+        *(domed(copy, rng) for copy in [*stretched, grainy(profile, rng)]),
+    ]
 
 
 def stripes_of(profile: Floats) -> NDArray[np.intp] | None:

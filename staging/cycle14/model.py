@@ -23,7 +23,7 @@ NEEDED = (15, 85)  # percent of egg length that a profile must cover
 LEAST_CONTRAST = 1e-4  # of the pattern, as a share of the profile's level; rounding leaves less
 LEAST_SIGNAL = 4  # the pattern's height over the profile's grain
 # At these parts of the cycle, these likenesses are needed. Young patterns are faint and vary more.
-LEAST_LIKENESS = ((0.25, 0.55), (0.14, 0.3))
+LEAST_LIKENESS = ((0.25, 0.55), (0.14, 0.24))
 
 
 class Method(StrEnum):

@@ -11,7 +11,6 @@ STRIP = 8  # percent of egg width on either side of the middle
 NARROW = 30  # percent of egg width; nuclei that span less are a strip already
 
 
-
 def on_grid(ap: Floats, values: Floats) -> Floats:
     """Values at any positions, as values at POSITIONS. NaN beyond their ends and in wide gaps."""
     known = np.isfinite(values)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from flyexpress.errors import InputError
 from staging.cycle14.embryos import Floats, Nuclei
-from staging.cycle14.nuclei import Mask, Picture, Settings, blur, noise_of, segment
+from staging.cycle14.nuclei import Mask, Picture, blur, segment
 
 GLANCE = 256  # pixels along the longer side of the copy in which the embryo is found
 LENGTH = 880  # pixels that the egg is brought to, where a nucleus of cycle 14 is about 9 across
@@ -17,7 +17,6 @@ SHORTEST = 300  # pixels of egg length; below it, nuclei cannot be told apart
 MARGIN = 0.02  # of egg length, around the outline, in which dim nuclei are still looked for
 FEWEST = 100
 POLE = 0.7  # the distance from the outermost nucleus to the egg's edge, in spacings of nuclei
-WHOLE_EMBRYO = Settings()
 
 
 def measure(planes: NDArray[Any]) -> Nuclei:
@@ -34,17 +33,17 @@ def measure(planes: NDArray[Any]) -> Nuclei:
 
     outline = (_outline(combined(glances)) + 0.5) * step - 0.5
     levelled, inside = _levelled(planes, outline)
-    found = segment(combined(levelled), WHOLE_EMBRYO, within=inside)
-    if found.count < FEWEST:
+    cores = segment(combined(levelled), inside).cores
+    if cores.max() < FEWEST:
         raise InputError("no layer of nuclei can be seen in this embryo; use a section through its surface")
 
-    rows, columns = np.nonzero(found.cores)
-    owners = found.cores[rows, columns] - 1
+    rows, columns = np.nonzero(cores)
+    owners = cores[rows, columns] - 1
     areas = np.bincount(owners)
     x, y, *means = (
         np.bincount(owners, v) / areas for v in (columns, rows, *(p[rows, columns] for p in levelled))
     )
-    pad = POLE * np.sqrt(inside.sum() / found.count)
+    pad = POLE * np.sqrt(inside.sum() / len(x))
     nuclei = Nuclei(np.arange(len(x)), _percent(x, pad), 100 - _percent(y, pad), np.column_stack(means))
     order = np.argsort(nuclei.ap)
     return replace(nuclei, ap=nuclei.ap[order], dv=nuclei.dv[order], intensities=nuclei.intensities[order])
@@ -61,7 +60,8 @@ def _resized(plane: NDArray[Any], factor: float) -> Picture:
 
 def _weight(plane: NDArray[Any], glance: Picture, dark: float) -> float:
     """Brings the channels to one brightness, but leaves one that holds little besides noise dim."""
-    spread = max(float(np.quantile(glance, 0.99)) - dark, 20 * noise_of(plane[::2].astype(np.float32)))
+    noise = float(np.abs(np.diff(plane[::8].astype(np.float32), axis=1)).mean())
+    spread = max(float(np.quantile(glance, 0.99)) - dark, 18 * noise)
     return 1 / spread if spread > 0 else 0.0
 
 

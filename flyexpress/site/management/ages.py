@@ -74,7 +74,11 @@ def timed_embryos(
     for where, embryos in found:
         for embryo in embryos:
             try:
-                dated = embryo if embryo.minutes is not None else (own or AGE.shipped.parameters.curve).date(embryo)
+                dated = (
+                    embryo
+                    if embryo.minutes is not None
+                    else (own or AGE.shipped.parameters.curve).date(embryo)
+                )
                 example_of(dated, eve)
             except InputError as error:
                 report.skip(f"{where}, embryo {embryo.name}", error)
