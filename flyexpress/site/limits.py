@@ -4,6 +4,7 @@ import ipaddress
 import math
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db import connection
@@ -39,8 +40,9 @@ class Limit:
     def spend(self, client: str) -> None:
         """Use one, or raise LimitReached. A refusal uses nothing."""
         key, step = self._key(client), self.period / self.count
+        values: dict[str, Any] = {"key": key, "step": step, "period": self.period}
         with connection.cursor() as cursor:
-            cursor.execute(_SPEND, {"key": key, "step": step, "period": self.period})
+            cursor.execute(_SPEND, values)
             if cursor.rowcount:
                 return
         used = Allowance.objects.filter(key=key).values_list(F("whole_again") - Now(), flat=True).first()

@@ -1,7 +1,5 @@
 """Rules that hold for every route, so that a new one needs nothing of its own."""
 
-from typing import Any
-
 from django.conf import settings
 from django.contrib.auth.models import AnonymousUser, User
 from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
@@ -82,8 +80,7 @@ class Caching(MiddlewareMixin):
 
 
 class _Redirect(HttpResponsePermanentRedirect):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, preserve_request=True, **kwargs)
+    status_code = 308
 
 
 class Slashes(CommonMiddleware):

@@ -6,14 +6,18 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+import tifffile
 from django.core.files.uploadedfile import SimpleUploadedFile
+from PIL import Image as Pillow
 
 from flyexpress.catalog.batches import submit_batch
 from flyexpress.catalog.importers.sources import zip_members
 from flyexpress.catalog.models import Image
 from flyexpress.errors import InputError
-from tests.bombs import BOMBS, zipped
+from flyexpress.imaging.containers import read_pages
+from tests.bombs import BOMBS, tiff, zipped
 from tests.catalog.servers import serving
 from tests.embryos import encoded, simulated
 
@@ -27,6 +31,26 @@ def test_each_bomb_is_refused_by_its_cause_under_a_cap_of_memory_and_time():
     said = {outcome["name"]: outcome["said"] for outcome in map(json.loads, printed.splitlines())}
     for name, (_, words) in BOMBS.items():
         assert said[name] is None if words is None else words in said[name].removeprefix(name), said[name]
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "planes"),
+    [
+        ((40, 50, 3), {"tile": (1024, 1024), "compression": "jpeg"}, 1),
+        ((3, 40, 50), {"photometric": "rgb", "planarconfig": "separate", "compression": "zstd"}, 1),
+        ((90, 40, 50, 3), {"ome": True, "metadata": {"axes": "ZYXS"}, "bigtiff": True}, 90),
+        ((64, 4, 40, 50), {"ome": True, "metadata": {"axes": "ZCYX"}, "rowsperstrip": 1}, 256),
+    ],
+)
+def test_the_guards_pass_what_microscopes_write(shape, options, planes):
+    tifffile.imwrite(file := io.BytesIO(), np.zeros(shape, np.uint8), **options)
+    assert len(read_pages(file.getvalue())) == planes
+
+
+def test_the_guards_pass_a_progressive_jpeg_and_broken_ome_metadata():
+    Pillow.new("CMYK", (64, 64)).save(file := io.BytesIO(), "JPEG", progressive=True)
+    for data in (file.getvalue(), tiff(description='<?xml version="1.0"?><OME>a & b</OME>')):
+        assert read_pages(data)[0].size == (64, 64)
 
 
 @pytest.mark.parametrize("name", ["../a.png", "lab/../../a.png", "..\\a.png", "/tmp/a.png"])

@@ -51,7 +51,7 @@ def _refuse_unknown_parameters(request: Request) -> None:
 
     given = [name for name, value in request.query_params.items() if (name, value) != ("format", "json")]
     method = str(request.method).lower().replace("head", "get")
-    view = request.parser_context["view"]  # type: ignore[index]
+    view = request.parser_context["view"]
     if not (given and request.resolver_match and method in view.http_method_names):
         return
     if request.headers.get("Referer", "").startswith(request.build_absolute_uri("/")):
