@@ -39,21 +39,35 @@ class Site:
         return flyexpress(self.home, *arguments, FLYEXPRESS_DEMO=str(int(self.demo)))
 
     def stop(self):
-        if self.process.poll() is None:
-            self.process.send_signal(signal.SIGINT)
-        self.process.communicate(timeout=60)
-        return self.process.returncode
+        return _stop(self.process)
+
+
+def _stop(process):
+    if process.poll() is None:
+        process.send_signal(signal.SIGINT)
+    process.communicate(timeout=60)
+    return process.returncode
 
 
 @contextmanager
-def served(home, *, demo=False, **environment):
-    process = start(home, "serve", "--port=0", "--no-browser", *["--demo"] * demo, **environment)
-    links = filter(None, (re.search(r"(http://[\d.:]+)/signin/\S+", line) for line in process.stdout))
-    link = next(links, None)
-    assert link, "serve ended before it printed its link"
-    site = Site(link[1], link[0], home, demo, process)
+def started(home, *arguments, **environment):
+    """A command that runs until Ctrl-C. Yields its process, and what it printed as it came up."""
+    process = start(home, *arguments, **environment)
     try:
-        yield site
+        greeting = ""
+        while "Ctrl-C stops it" not in greeting:
+            line = process.stdout.readline()
+            assert line, f"{arguments[0]} ended before it was up"
+            greeting += line
+        yield process, greeting
     finally:
         if not process.stdout.closed:
-            site.stop()
+            _stop(process)
+
+
+@contextmanager
+def served(home, *options, demo=False, **environment):
+    arguments = ["serve", "--port=0", "--no-browser", *["--demo"] * demo, *options]
+    with started(home, *arguments, **environment) as (process, greeting):
+        link = re.search(r"(http://[\d.:]+)/signin/\S+", greeting)
+        yield Site(link[1], link[0], home, demo, process)

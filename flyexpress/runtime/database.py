@@ -21,10 +21,14 @@ _KEEPALIVES = ", ".join(
 )
 
 
+def lock_key(name: str) -> int:
+    return int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+
+
 @contextmanager
 def exclusive(name: str, *, wait: bool = True) -> Iterator[bool]:
     """Hold a named lock, which Postgres frees if this process dies. Yields whether it was won."""
-    key = int.from_bytes(hashlib.sha256(name.encode()).digest()[:8], signed=True)
+    key = lock_key(name)
     with connection.cursor() as cursor:
         cursor.execute(f"SELECT pg_{'' if wait else 'try_'}advisory_lock(%s), {_KEEPALIVES}", [key])
         won = cursor.fetchone()[0] is not False

@@ -84,6 +84,7 @@ def worker(processes: int = 2) -> Child:
         *("nice", "-n", str(max(WORKER_NICENESS - os.nice(0), 1))),
         *(*PYTHON, "celery", "--quiet", "--app=flyexpress.celery", "worker", f"--concurrency={processes}"),
         *("--loglevel=warning", "--without-gossip", "--without-mingle", "--without-heartbeat"),
+        "--include=flyexpress.runtime.pool",
     ]
     # Celery's warning about root names an option that our commands lack. Messages are JSON, never pickle.
     quiet = {"PYTHONWARNINGS": "ignore:You're running the worker with superuser privileges"}

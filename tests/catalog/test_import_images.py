@@ -11,6 +11,7 @@ from flyexpress.catalog.models import Annotation, Change, Collection, File, Gene
 from flyexpress.catalog.threads import BATCH
 from flyexpress.errors import InputError
 from flyexpress.imaging.frames import Flip, turn
+from search import steps as search_steps
 from search.models import Pattern
 from tests.embryos import encoded, simulated, write_frames
 from tests.imaging.scenes import fluorescent_photograph, photograph
@@ -220,3 +221,61 @@ def test_nothing_to_import_is_an_error(tmp_path):
         import_path(tmp_path)
     with pytest.raises(InputError, match="no such file"):
         import_path(tmp_path / "gone")
+
+
+def genes_by_image():
+    return {image.name: sorted(gene.symbol for gene in image.genes) for image in Image.objects.with_genes()}
+
+
+def test_a_corrected_gene_takes_the_mistyped_ones_place(folder):
+    text = "image,gene,stage,terms\n0.png,snial,5,yolk\n0.png,twist,5,\n1.png,eve,,\n2.png,ftz,,\n"
+    import_path(manifest(folder, text))
+    corrected = manifest(folder, text.replace("snial", "snail").replace("ftz", ""))
+    dry, real = import_path(corrected, dry_run=True), import_path(corrected)
+    assert genes_by_image() == {"0.png": ["snail", "twist"], "1.png": ["eve"], "2.png": ["ftz"]}
+    assert list(Annotation.objects.values_list("label__text", "term__name")) == [("snail", "yolk")]
+    assert (real.counts["images updated"], 'took "snial"' in real.notes[-1]) == (1, True)
+    assert (dry.counts, dry.notes) == (real.counts, real.notes)
+    shortened = import_path(manifest(folder, "image,gene\n0.png,twist\n"))
+    assert (genes_by_image()["0.png"], +shortened.counts) == (
+        ["twist"],
+        {"rows read": 1, "images updated": 1},
+    )
+
+
+def test_an_images_rows_may_lie_in_different_batches(folder):
+    (folder / "copy.png").write_bytes((folder / "0.png").read_bytes())
+    path = manifest(folder, "image,gene\n0.png,a\n" + "gone.png,\n" * BATCH + "copy.png,b\n")
+    import_path(path)
+    before = everything()
+    import_path(path)
+    assert (genes_by_image(), everything()) == ({"0.png": ["a", "b"]}, before)
+
+
+def test_no_gene_is_dropped_for_a_bad_row_or_against_a_curator(folder, curator):
+    import_path(manifest(folder, "image,gene\n0.png,a|b\n1.png,c\n"))
+    correct_image(Image.objects.get(name="1.png").pk, {"genes": [["d", ""]]}, user=curator, revision=None)
+    import_path(manifest(folder, "image,gene,stage\n0.png,a,\n0.png,b,99\n1.png,c,\n"))
+    assert genes_by_image() == {"0.png": ["a", "b"], "1.png": ["d"]}
+
+
+def test_an_image_that_trips_a_model_is_skipped_alone(folder, monkeypatch):
+    def derive(model, samples, real=search_steps.derive):
+        if any(sample.image.name == "2.png" for sample in samples):
+            raise FloatingPointError
+        return real(model, samples)
+
+    monkeypatch.setattr(search_steps, "derive", derive)
+    report = import_path(manifest(folder, "image,stage\n0.png,5\n1.png,6\n2.png,7\n3.png,8\n0.png,9\n"))
+    assert dict(Image.objects.values_list("name", "stage")) == {"0.png": 5, "1.png": 6, "3.png": 8}
+    assert +report.counts == {"rows read": 5, "images added": 3, "rows that repeat an image": 1, "skipped": 1}
+    assert (len(report.notes), "(2.png): could not be analysed" in report.problems[0]) == (1, True)
+
+
+def test_a_file_that_was_merely_in_hand_at_a_crash_is_imported(folder, settings):
+    mark = settings.FLYEXPRESS_HOME / "reading" / storage.sha256((folder / "0.png").read_bytes())
+    mark.parent.mkdir(exist_ok=True)
+    mark.write_bytes(b"\0")
+    assert +import_path(folder / "0.png").counts == {"images added": 1}
+    assert (storage.read_frame(Image.objects.get().frame.name) == simulated()[20].frame).all()
+    assert not mark.exists()
