@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from flyexpress.catalog.tables import unpack
 from flyexpress.errors import InputError
 from staging.cycle14.background import profiles_without_background, without_background

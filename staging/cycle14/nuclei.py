@@ -23,7 +23,7 @@ TEXTURE = 3  # the weight of chromatin's grain beside brightness
 FIELD = 20  # over which brightness is equalized
 DARKEST = 0.05  # of the bright level; equalization does not amplify what is darker
 OUTLINE = 35  # this near the embryo's edge, the step to the dark field outweighs the nuclei
-FAINTEST = (0.12, 0.45)  # a nucleus's contrast as a share of the clear ones': when packed, and when sparse
+FAINTEST = (0.08, 0.45)  # a nucleus's contrast as a share of the clear ones': when packed, and when sparse
 LARGEST = 13  # radius
 CORE = 0.55  # of a nucleus's height above the cytoplasm; dimmer pixels are mixed with what lies around
 
@@ -145,11 +145,11 @@ def _best_scale(level: Picture, interior: Mask) -> float:
 
 def _centres(level: Picture, inside: Mask, interior: Mask, scale: float) -> tuple[Indices, Indices, Picture]:
     """Rows, columns and contrasts of the peaks that fall off all round, as those along an edge do not."""
-    response, side = blur(level, 0.65 * scale) - blur(level, 1.25 * scale), 2 * round(1.2 * scale) + 1
+    response, side = blur(level, 0.55 * scale) - blur(level, 1.25 * scale), 2 * round(1.2 * scale) + 1
     highest = cv2.dilate(response, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (side, side)))
     rows, columns = np.nonzero((response == highest) & (response > 1e-4) & inside)
-    angles, pad = np.linspace(0, np.pi, 6, endpoint=False), int(2 * scale) + 1
-    down, across = np.round(2 * scale * np.array([np.sin(angles), np.cos(angles)])).astype(int)[..., None]
+    angles, pad = np.linspace(0, np.pi, 6, endpoint=False), int(1.5 * scale) + 1
+    down, across = np.round(1.5 * scale * np.array([np.sin(angles), np.cos(angles)])).astype(int)[..., None]
     padded = np.pad(response, pad, "reflect")
     sides = [padded[rows + pad + way * down, columns + pad + way * across] for way in (1, -1)]
     falls = np.maximum(response[rows, columns] - (sides[0] + sides[1]) / 2, 0)

@@ -1,0 +1,56 @@
+import json
+from dataclasses import replace
+
+import pytest
+from django.core.management import call_command
+
+from staging.cycle14.analysis import read_embryos
+from staging.cycle14.flyex import write_flyex
+from staging.cycle14.model import AgeModel
+from staging.cycle14.rendering import render_tiff, simulate, simulate_profile
+
+
+def timed_table(path, label, count, scale=1):
+    lines = [f"embryo,{label},fold,ap,eve"]
+    for number in range(count):
+        minutes = 10 + 48 * number / count
+        profiles = simulate_profile(minutes, seed=number).profiles
+        points = zip(profiles.ap, profiles.intensities[:, 0], strict=True)
+        lines += [f"e{number},{minutes * scale},{number % 2},{ap},{eve:.1f}" for ap, eve in points]
+    path.write_text("\n".join(lines))
+    return str(path)
+
+
+def test_age_needs_no_database_and_goes_on_past_a_bad_file(tmp_path, capsys):
+    (tmp_path / "a.tif").write_bytes(render_tiff(simulate(49), side=800))
+    (tmp_path / "b.csv").write_text("nothing,here\n1,2\n")
+    (tmp_path / "c.txt").write_text(write_flyex(replace(simulate(5, name="../young"), cycle="13")))
+    with pytest.raises(SystemExit, match="1"):
+        call_command("age", str(tmp_path), "--format", "json", "--nuclei", str(tmp_path / "out"))
+    printed = capsys.readouterr()
+    old, young = json.loads(printed.out)
+    assert list(old)[:7] == ["file", "embryo", "minutes", "low", "high", "temporal_class", "reason"]
+    assert old["low"] < 49 < old["high"]
+    assert (old["temporal_class"], old["eve"]) == ("14A-T7", "channel 1")
+    assert (young["minutes"], young["temporal_class"]) == (None, None)
+    assert "cycle 13" in young["reason"]
+    assert "no column named ap" in printed.err
+    assert len(list((tmp_path / "out").iterdir())) == 4
+    [written] = read_embryos((tmp_path / "out" / "a.nuclei.txt").read_bytes(), "a.txt")
+    assert len(written.nuclei) == old["nuclei"]
+
+
+def test_train_age_dates_embryos_through_a_standard_curve(tmp_path):
+    (tmp_path / "curve.csv").write_text("furrow_um,minutes\n0,0\n30,50\n")
+    table, out = timed_table(tmp_path / "t.csv", "furrow_um", 20, scale=0.5), tmp_path / "own.npz"
+    call_command("train", "age", table, "--curve", str(tmp_path / "curve.csv"), "--out", str(out))
+    model = AgeModel.load(out)
+    assert model.card["clock"] == "The standard curve in curve.csv"
+    assert model.training_minutes[0] == pytest.approx(5 * 50 / 30)
+
+
+def test_evaluate_age_sets_the_papers_method_beside_ours(tmp_path, capsys):
+    call_command("evaluate", "age", timed_table(tmp_path / "t.csv", "minutes", 40), "--format", "json")
+    rows = {row["measure"]: row for row in json.loads(capsys.readouterr().out)}
+    assert 0 < rows["all 40 embryos"]["value"] < 2
+    assert rows["stretched 10%"]["value"] < rows["stretched 10%"]["paper"]
