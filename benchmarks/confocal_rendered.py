@@ -62,7 +62,7 @@ def main() -> None:
     print(f"Lowest r of any channel: {r.min():.3f}")
     regions = np.concatenate(list(map(silent_regions, tables)))
     print(
-        f"Silent regions, % (before, after, deviation): {regions.mean(0).round(1)}, worst {regions.max(0).round(1)}"
+        f"Silent, % (before, after, deviation): {regions.mean(0).round(1)}, worst {regions.max(0).round(1)}"
     )
     aged = sum(analyse(replace(embryo, cycle=""), model).age is not None for embryo in tables)
     print(f"Given an age without their cycle: {aged} of {len(tables)}", flush=True)

@@ -11,7 +11,8 @@ MOST_CHANNELS = 32
 _EVE = re.compile(r"(?<![a-z])(eve|even[\W_]?skipped|cg2328|fbgn0000606)(?![a-z])", re.IGNORECASE)
 _BICOID = re.compile(r"(?<![a-z])(bcd|bicoid)(?![a-z])", re.IGNORECASE)
 _NO_GENE = re.compile(
-    r"(channel|chan|ch|c|page|intensity|mean|value|signal|red|green|blue|alexa( fluor)?|af|atto|cy|fitc|tritc|)"
+    r"(channel|chan|ch|c|page|intensity|mean|value|signal|red|green|blue"
+    r"|alexa( fluor)?|af|atto|cy|fitc|tritc|)"
     r"[\W_]*\d*( ?nm|-T\d)?",
     re.IGNORECASE,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from staging.cycle14.embryos import Embryo, Nuclei
 
 WHOLE_SIDE = 7500  # the area within one side's outermost nuclei, in percent of length times percent of width
-# FlyEx's nine embryos of cycle 13 count as 1,150 to 1,500 nuclei on a side, and the next mitosis doubles them.
+# FlyEx's nine embryos of cycle 13 count as 1,150 to 1,500 nuclei on a side, and a mitosis doubles them.
 FEWEST_NUCLEI = 1650
 LEAST_WIDTH = 5  # percent of egg width; a single row of nuclei has no area to count them in
 

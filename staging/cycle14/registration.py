@@ -31,7 +31,7 @@ class Registered:
 
 
 def baseline(profile: Floats) -> Floats:
-    """The straight line on which an eve profile rests, by asymmetric least squares (Eilers and Boelens 2005)."""
+    """The line on which an eve profile rests, by asymmetric least squares (Eilers and Boelens 2005)."""
     used = TRUNK & np.isfinite(profile)
     terms = np.vander(POSITIONS / 50 - 1, 2)
     design, values, weights = terms[used], smoothed(bridged(profile), 1.5)[used], ABOVE_BASELINE[used]
@@ -86,7 +86,7 @@ def learn_templates(patterns: Floats, minutes: Floats) -> Floats:
 
 
 def _likely_way_round(pattern: Floats) -> Floats:
-    """Right for most embryos, which is enough to begin with: the brightest stripe is the first or the last."""
+    """Right for most embryos, which is enough: the brightest stripe is the first or the last."""
     peak = POSITIONS[pattern.argmax()]
     return pattern[::-1] if peak < 29 or 56 < peak < 71 else pattern
 

@@ -71,7 +71,7 @@ def simulate(minutes: float, *, seed: int = 0, name: str = "simulated", nuclei: 
 
 
 def as_whole_embryo(embryo: Embryo, *, seed: int = 0, nuclei: int = 2300, background: float = 25) -> Embryo:
-    """About so many nuclei that show an embryo's profiles, in 8 bits, on a tilted paraboloid of that height."""
+    """About so many nuclei that show the profiles, in 8 bits, on a tilted paraboloid of that height."""
     rng = np.random.default_rng(seed)
     x, y = _lattice(nuclei, rng)
     ap, dv = 50 + 50 * x, 50 + 50 * y

@@ -98,7 +98,7 @@ def _levelled(planes: NDArray[Any], outline: Floats) -> tuple[list[Picture], Mas
     extent = np.ptp(turned, axis=0)
     if extent[0] < SHORTEST:
         raise InputError(
-            f"the embryo is {extent[0]:.0f} pixels long, too few to tell its nuclei apart; it needs {SHORTEST}"
+            f"the embryo is {extent[0]:.0f} pixels long, too few to show its nuclei; it needs {SHORTEST}"
         )
     zoom, border = LENGTH / extent[0], 2 * MARGIN * LENGTH
     shift = border - zoom * turned.min(axis=0)

@@ -26,7 +26,7 @@ Timed = Annotated[
     list[Path] | None,
     typer.Argument(
         metavar="[TABLE]…",
-        help="Profiles or nuclei, with a column minutes or furrow_um. Without any, this site's timed embryos.",
+        help="Profiles or nuclei, with minutes or furrow_um. Without any, this site's timed embryos.",
     ),
 ]
 CurveOption = Annotated[
