@@ -50,10 +50,10 @@ def submit_batch(
     try:
         for number, file in enumerate(uploads):
             kept.append([file.name, default_storage.save(f"{folder}-{number}", file)])
-    except StoreError as error:
+    except StoreError:
         for _, stored in kept:
             default_storage.delete(stored)
-        raise InputError(f"no file was accepted, as {error}. Tell whoever runs this site") from error
+        raise
     return start_job(
         CHECK if check_only else IMPORT,
         user=user,

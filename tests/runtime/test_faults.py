@@ -145,7 +145,7 @@ def test_an_import_waits_for_room_on_a_full_disk(small_disk, files):
             fill(ballast, but=5 << 20)
         wait_for(lambda: "is full" in job_of(client, reply).get("error", ""))
         refused = upload(client, "refused", files)
-        assert (refused.status_code, "is full" in refused.text) == (400, True)
+        assert (refused.status_code, "is full" in refused.text) == (503, True)
         assert client.get("/api/v1/images/").json()["count"] == 0
         ballast.unlink()
         assert report_of(client, reply)["counts"] == {"images added": 3}

@@ -114,7 +114,7 @@ class Reader:
                 if name not in unchecked:
                     raise ValueError(f"{name[:100]} is missing")
                 with self.archive.open(name) as member:
-                    if hashlib.file_digest(member, "sha256").hexdigest() != expected:  # type: ignore[arg-type]
+                    if hashlib.file_digest(member, "sha256").hexdigest() != expected:  # type: ignore[call-overload]
                         raise ValueError(f"{name} does not match its checksum")
                 unchecked.remove(name)
                 done += self.members[name].file_size

@@ -28,7 +28,7 @@ ORDER BY relname, attnum
 
 def _run(statement: str | sql.Composed, *values: Any) -> list[tuple[Any, ...]]:
     with connection.cursor() as cursor:
-        cursor.execute(statement, values or None)  # type: ignore[arg-type]
+        cursor.execute(statement, values or None)
         return cursor.fetchall() if cursor.description else []
 
 
