@@ -5,13 +5,14 @@ import numpy as np
 import pytest
 import tifffile
 
-from benchmarks.confocal_data import crops, flyex_embryos
-from benchmarks.confocal_nuclei import dice_by_fold
+from benchmarks.confocal_data import crops, dice, flyex_embryos
+from benchmarks.confocal_nuclei import fit
 from benchmarks.confocal_rendered import recovery, silent_regions
 from flyexpress.errors import InputError
 from staging.cycle14.analysis import analyse, read_embryos
 from staging.cycle14.background import fit_backgrounds, normalized
 from staging.cycle14.model import SHIPPED, AgeModel
+from staging.cycle14.nuclei import segment
 from staging.cycle14.rendering import render, simulate, simulated_eve
 
 MODEL = AgeModel.load(SHIPPED)
@@ -85,5 +86,8 @@ def test_the_silent_regions_of_real_tables_come_out_flat_and_near_zero(real_data
     assert deviation.mean() < 5
 
 
-def test_real_nuclei_match_their_masks_by_fold(real_data):
-    assert dice_by_fold(crops(real_data)).mean() >= 0.80
+def test_real_nuclei_match_masks_that_the_threshold_never_saw(real_data):
+    pairs = crops(real_data)
+    threshold = fit(pairs[1::2])
+    scores = [dice(segment(picture, threshold=threshold).labels > 0, mask) for picture, mask in pairs[::2]]
+    assert np.mean(scores) >= 0.80
