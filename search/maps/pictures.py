@@ -70,7 +70,7 @@ def figure(panel: Panel, note: str) -> Image.Image:
     pen = ImageDraw.Draw(picture)
     pen.text((MARGIN, MARGIN), panel.title, "black", _font(22))
     pen.text((picture.width - MARGIN, MARGIN + 6), panel.caption, "black", _font(15), "ra")
-    picture.paste(_legend(f"{panel.top:.0%} or more of the genes", tuple(lines), SIZE[0]), (MARGIN, below))
+    picture.paste(_legend(f"{panel.top:.0%} of the genes, or more", tuple(lines), SIZE[0]), (MARGIN, below))
     return picture
 
 
@@ -78,7 +78,7 @@ def sheet(panels: Sequence[Panel], note: str, columns: int) -> Image.Image:
     """All the maps of a level, in reading order."""
     width, height = TILE_SIZE[0] + MARGIN, TILE_SIZE[1] + 2 * LINE + MARGIN
     shared = len({panel.top for panel in panels}) == 1
-    end = f"{panels[0].top:.0%} or more of the genes" if shared else "the share that each map states"
+    end = f"{panels[0].top:.0%} of the genes, or more" if shared else "the share that each map states"
     legend = _legend(end, tuple(textwrap.wrap(note, 45 * columns, max_lines=4)), columns * width - MARGIN)
     below = -(-len(panels) // columns) * height + MARGIN
     picture = Image.new("RGB", (columns * width + MARGIN, below + legend.height + MARGIN), "white")
