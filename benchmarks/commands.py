@@ -20,21 +20,28 @@ setup()
 from clustering.models import Cluster
 from clustering.motifs.models import Motif
 
+# A process inherits its parent's peak memory, so a small one stands between.
+MEASURE = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, "-m", "flyexpress", *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
 
 def run(name: str, *arguments: object, repeats: int = 1) -> None:
-    times = []
+    measured = []
     for _ in range(repeats):
-        with tempfile.TemporaryFile("w+") as errors:
-            start = time.perf_counter()
-            command = [sys.executable, "-m", "flyexpress", *map(str, arguments)]
-            process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=errors)
-            _, status, usage = os.wait4(process.pid, 0)
-            times.append(time.perf_counter() - start)
-            if status:
-                errors.seek(0)
-                sys.exit(f"{name} failed:\n{errors.read()}")
-    megabytes = usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-    print(f"{name:<52}{statistics.median(times):8.2f} s {megabytes:6.0f} MB", flush=True)
+        done = subprocess.run(
+            [sys.executable, "-c", MEASURE, *map(str, arguments)], capture_output=True, text=True
+        )
+        if done.returncode:
+            sys.exit(f"{name} failed:\n{done.stderr}")
+        measured.append([float(number) for number in done.stdout.split()])
+    seconds, peak = map(statistics.median, zip(*measured, strict=True))
+    print(
+        f"{name:<52}{seconds:8.2f} s {peak / (1e6 if sys.platform == 'darwin' else 1e3):6.0f} MB", flush=True
+    )
 
 
 def warm_serve() -> None:
@@ -54,7 +61,7 @@ def main(data: Path, scratch: Path) -> None:
     run("standardize, one photograph", "standardize", photograph, "--out", scratch / "frames")
     run("stage, 2,976 frames", "stage", data / "embryos/staged")
     run("search, 126 frames", "search", data / "embryos/colour")
-    run("genes, three names", "genes", "sna", "CG3956", "Dl", repeats=3)
+    run("genes, three names", "genes", "sna", "CG3956", "Delta", repeats=3)
     run("import images, 126 that are there", "import", "images", data / "embryos/colour.csv")
     run("export, a table of all images", "export", scratch / "images.csv")
     run("age, 142 profiles", "age", profiles, repeats=3)

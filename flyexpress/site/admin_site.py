@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.contrib import admin
-from django.contrib.admin.apps import AdminConfig
+from django.contrib.admin.apps import SimpleAdminConfig
 from django.http import HttpRequest
 
 FIRST_MODELS = ["Image", "Collection", "Change", "Job", "GeneLabel", "Annotation", "ModelVersion"]
@@ -14,6 +14,10 @@ class CurationSite(admin.AdminSite):
     index_title = "Curation"
     enable_nav_sidebar = False  # the pictures need the room
 
+    def get_urls(self) -> list[Any]:
+        admin.autodiscover()  # here and not at start-up, which every command would wait for
+        return super().get_urls()
+
     def get_app_list(self, request: HttpRequest, app_label: str | None = None) -> list[Any]:
         apps = super().get_app_list(request, app_label)
         places = {name: place - len(FIRST_MODELS) for place, name in enumerate(FIRST_MODELS)}
@@ -22,5 +26,5 @@ class CurationSite(admin.AdminSite):
         return sorted(apps, key=lambda app: (app["app_label"] != "catalog", app["app_label"] != "auth"))
 
 
-class CurationConfig(AdminConfig):
+class CurationConfig(SimpleAdminConfig):
     default_site = "flyexpress.site.admin_site.CurationSite"

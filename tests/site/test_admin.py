@@ -18,6 +18,8 @@ IMAGES = "/admin/catalog/image/"
 
 
 def test_every_model_has_an_admin_whose_list_search_and_rows_open(admin_client, curator, gut_file):
+    admin_client.get("/admin/")  # which registers the models
+    assert admin.site.check(None) == []
     (image,) = add_images(simulated()[:1])
     correct_image(image.pk, {"curated_stage": 6}, user=curator, revision=None)
     Job.objects.create(kind="restage")
