@@ -13,7 +13,8 @@ FEWEST_NUCLEI = 1650
 LEAST_WIDTH = 5  # percent of egg width; a single row of nuclei has no area to count them in
 
 _CYCLE_14A = re.compile(r"(cleavage)?(cycle|nc|cc|c)?14(a(t[1-8])?)?")
-_WILD_TYPE = re.compile(r"|wt|wildtype|wild|control|ore(gon)?r?|cantons|cs|yw|y1w1118|w1118|w")
+# Wider than what maps take for wild type: marker stocks and controls have a wild-type eve pattern too.
+_NORMAL_EVE = re.compile(r"|wt|wildtype|wild|control|ore(gon)?r?|cantons|cs|yw|y1w1118|w1118|w")
 
 
 def _plain(text: str) -> str:
@@ -32,7 +33,7 @@ def ineligible(embryo: Embryo) -> str:
     """The reason, or nothing. A file that states cycle 14A is believed, however few nuclei it lists."""
     if embryo.cycle and not _CYCLE_14A.fullmatch(_plain(embryo.cycle)):
         return f"the file says that it is of cycle {embryo.cycle}, not 14A"
-    if not _WILD_TYPE.fullmatch(_plain(embryo.genotype)):
+    if not _NORMAL_EVE.fullmatch(_plain(embryo.genotype)):
         return f"its genotype, {embryo.genotype}, is not wild type"
     count = None if embryo.cycle or embryo.nuclei is None else nuclei_on_a_side(embryo.nuclei)
     if count is not None and count < FEWEST_NUCLEI:

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 
@@ -57,27 +56,17 @@ class Reading:
 FILE = modelfile.ModelFile("age", 1, Parameters, lambda record: record.templates.shape[1:] == WINDOW.shape)
 
 
-class AgeModel:
-    """Read-only once made, so threads may share one."""
+class AgeModel(modelfile.TrainedModel[Parameters]):
+    """Its card holds data, credit, clock, images (the number of embryos), trained and figures."""
+
+    file = FILE
 
     def __init__(self, parameters: Parameters, card: dict[str, Any]) -> None:
-        self.parameters = parameters
-        self.card = card  # data, credit, clock, images (the number of embryos), trained, figures
+        super().__init__(parameters, card)
         self.cycle_minutes = parameters.cycle_minutes  # on this model's clock; a class is an eighth of it
         self.training_minutes = parameters.training_minutes  # (embryos,), rising
         # (8, POSITIONS): mean eve without background, each embryo scaled to 1; NaN for an empty class
         self.class_profiles = parameters.class_profiles
-
-    @classmethod
-    def load(cls, source: Path | BinaryIO) -> "AgeModel":
-        return cls(*FILE.read(source))
-
-    def save(self, target: Path | BinaryIO) -> None:
-        FILE.write(target, self.parameters, self.card)
-
-    @cached_property
-    def version(self) -> str:
-        return modelfile.checksum(self.parameters)
 
     def read(self, profile: Floats, method: Method = Method.BEST) -> Reading:
         """The age of a raw eve profile at POSITIONS, whichever way it runs."""
