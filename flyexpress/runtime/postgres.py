@@ -78,11 +78,12 @@ class EmbeddedPostgres:
             self._stop_if_last(lease)
 
     def stop_when_unused(self) -> None:
-        with (self.cluster.parent / "users.lock").open("w") as lease:
+        """It makes no file, since the folder may be in the middle of being deleted."""
+        with (self.cluster.parent / "users.lock").open("r+") as lease:
             while True:
                 fcntl.flock(lease, fcntl.LOCK_EX)
                 fcntl.flock(lease, fcntl.LOCK_UN)  # a newcomer may be waiting for it, with the turn in hand
-                with self._turn():
+                with self._turn("r+"):
                     if self._stop_if_last(lease):
                         return
 
@@ -105,8 +106,8 @@ class EmbeddedPostgres:
             )
 
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        with (self.cluster.parent / "control.lock").open("w") as lock:
+    def _turn(self, mode: str = "w") -> Iterator[None]:
+        with (self.cluster.parent / "control.lock").open(mode) as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
