@@ -30,9 +30,14 @@ def site(browser, tmp_path_factory):
         yield running
 
 
+def _is_broken(reply):
+    needed = reply.request.resource_type in ("image", "script", "stylesheet") and "favicon" not in reply.url
+    return reply.status >= (400 if needed else 500)
+
+
 @pytest.fixture
 def new_page(browser):
-    """Opens pages, each in a browser of its own. A script's error or a blocked resource fails the test."""
+    """Opens pages, each in a browser of its own. A script's error or a missing resource fails the test."""
     contexts, errors = [], []
 
     def open_page(url, **options):
@@ -40,9 +45,7 @@ def new_page(browser):
         page = contexts[-1].new_page()
         page.on("pageerror", lambda error: errors.append(str(error)))
         page.on("console", lambda line: "Content Security Policy" in line.text and errors.append(line.text))
-        page.on(
-            "response", lambda reply: reply.status >= 500 and errors.append(f"{reply.status} {reply.url}")
-        )
+        page.on("response", lambda reply: _is_broken(reply) and errors.append(f"{reply.status} {reply.url}"))
         return page
 
     yield open_page

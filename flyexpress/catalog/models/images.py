@@ -216,7 +216,7 @@ class Image(models.Model):
 
     def picture_url(self, kind: str) -> str:
         """The address changes with the picture, so a browser may keep what it has fetched."""
-        return f"{self.get_absolute_url()}{kind}?v={self.revision}{self.flip}"
+        return f"/images/{self.pk}/{kind}?v={self.revision}{self.flip}"
 
     @cached_property
     def public(self) -> bool:
