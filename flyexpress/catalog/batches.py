@@ -165,7 +165,8 @@ def delete_used_files() -> None:
         names = [stored for _, stored in job.parameters["files"]]
         _forget_files(job)
         storage.discard(names)
-    held = {stored for files in holders.values_list("parameters__files", flat=True) for _, stored in files}
+    of_any_kind = Job.objects.filter(parameters__has_key="files").exclude(state=Job.State.DONE) | holders
+    held = {stored for files in of_any_kind.values_list("parameters__files", flat=True) for _, stored in files}
     strays = [file for file in stored_files("batches") if file.name not in held]
     if not holders.filter(state__in=Job.UNFINISHED).exists():
         strays += stored_files(DRAFTS)
