@@ -8,7 +8,7 @@ import numpy as np
 from flyexpress.catalog.tables import unpack
 from flyexpress.errors import InputError
 from staging.cycle14.background import profiles_without_background, without_background
-from staging.cycle14.channels import bicoid, eve_candidates, renamed
+from staging.cycle14.channels import bicoid, eve_candidates, is_eve, may_be_eve, renamed
 from staging.cycle14.eligibility import ineligible
 from staging.cycle14.embryos import Analysis, Embryo, Profiles
 from staging.cycle14.flyex import is_flyex, read_flyex
@@ -27,7 +27,9 @@ def read_embryos(data: bytes, name: str, *, channels: Sequence[str] = ()) -> lis
     """
     if not is_image(data):
         data = unpack(data, name)
-    embryos = None if is_image(data) else (read_flyex if is_flyex(data) else read_plain)(data, name)
+    embryos = None
+    if not is_image(data):
+        embryos = read_flyex(data, name) if is_flyex(data) else read_plain(data, name, channels)
     try:
         if embryos is None:
             stack = read_stack(data)
@@ -41,7 +43,7 @@ def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "", method: Method = 
     """Remove the background, turn the anterior to the left, and give an age or the reason for none.
 
     `eve` is a channel's name, or its number from 1. By default it is the channel named eve or, where the
-    channels have no names, the one that looks most like eve. Only an unknown `eve` raises InputError.
+    channels name no genes, the one that looks most like eve. Only an unknown `eve` raises InputError.
     """
     profiles = profiles_of(embryo)
     channel, reading = _read_eve(embryo.channels, profiles, model, eve, method)
@@ -54,8 +56,11 @@ def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "", method: Method = 
         corrected = without_background(embryo.nuclei)
         flattened = strip_of(corrected)
     reason = ineligible(embryo) or reading.reason
+    notes = embryo.notes + ("its anterior was on the right",) * turned
+    if not eve and channel is not None and sum(map(is_eve, embryo.channels)) > 1:
+        notes += (f"several channels are named eve, and only {embryo.channels[channel]} was read",)
     return Analysis(
-        embryo=replace(embryo, notes=embryo.notes + ("its anterior was on the right",) * turned),
+        embryo=replace(embryo, notes=notes),
         reversed=turned,
         eve=channel,
         corrected=corrected,
@@ -69,12 +74,18 @@ def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "", method: Method = 
 def _read_eve(
     channels: Sequence[str], profiles: Profiles, model: AgeModel, eve: str, method: Method
 ) -> tuple[int | None, Reading]:
-    readings = {at: model.read(profiles.intensities[:, at], method) for at in eve_candidates(channels, eve)}
+    known = bool(eve) or any(map(is_eve, channels))
+    tried = eve_candidates(channels, eve) if known else [at for at, c in enumerate(channels) if may_be_eve(c)]
+    readings = {at: model.read(profiles.intensities[:, at], method) for at in tried}
+    advice = "If one is eve, name the channels, or choose it with --eve"
     if not readings:
-        return None, Reading(None, f"none of its channels is named eve: {', '.join(channels)}")
+        return None, Reading(None, f"none of its channels is named eve: {', '.join(channels)}. {advice}")
     best = max(readings, key=lambda at: (readings[at].age is not None, readings[at].likeness))
-    if readings[best].age is None and len(readings) > 1:
-        return None, Reading(None, "none of its channels shows the pattern of wild-type eve in cycle 14A")
+    if readings[best].age is None and len(tried if known else channels) > 1:
+        names = ", ".join(channels[at] for at in tried)
+        return None, Reading(
+            None, f"no channel that was tried ({names}) looks like wild-type eve in cycle 14A. {advice}"
+        )
     return best, readings[best]
 
 

@@ -14,7 +14,7 @@ TITLES = "#<Embryo name> <Cleavage cycle> <Temporal class> <Genes>"
 POSITION_TITLES = "#<Nucleus number> <A-P coordinate> <D-V coordinate>"
 MOST_NUCLEI = 100_000
 
-_MARK = re.compile(rb"#\s*<(embryo name|nucleus number)>", re.IGNORECASE)
+_MARK = re.compile(rb"#\s*<(embryo\sname|nucleus\snumber)>", re.IGNORECASE)
 _CHANNEL = re.compile(r"channel\s*(\d{1,3})\s*[-–:]\s*([^,>]*)", re.IGNORECASE)
 _CYCLE = re.compile(r"\d{1,2}[AB]?|-", re.IGNORECASE)
 _CLASS = re.compile(r"T?([1-8])|-", re.IGNORECASE)
@@ -28,7 +28,7 @@ def read_flyex(data: bytes, name: str) -> list[Embryo]:
     """One embryo, or several whose files were joined end to end."""
     blocks: list[list[tuple[int, str]]] = [[]]
     for number, line in enumerate(decode(data, name).splitlines(), 1):
-        line = line.strip(' \t\xa0"\ufeff')
+        line = line.replace("\t", " ").strip(' \t\xa0"\ufeff')
         if "<embryo name>" in line.casefold() and any(text[0] == "#" for _, text in blocks[-1]):
             blocks.append([])
         if line:

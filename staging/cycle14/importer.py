@@ -1,5 +1,6 @@
 """Importing confocal embryos. Each batch is one transaction, from its files' rows to searchable channels."""
 
+import os
 import re
 import uuid
 from collections import defaultdict
@@ -10,6 +11,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 from django.contrib.auth.models import User
 from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
@@ -34,7 +36,7 @@ from flyexpress.imaging.decode import VENDOR_SUFFIXES
 from flyexpress.imaging.frames import Frame
 from flyexpress.runtime.database import exclusive
 from staging.cycle14.analysis import analyse, read_embryos
-from staging.cycle14.channels import eve_candidates
+from staging.cycle14.channels import is_unnamed
 from staging.cycle14.embryos import Embryo
 from staging.cycle14.frames import draw_frames
 from staging.cycle14.model import AgeModel
@@ -84,7 +86,7 @@ def without_name(error: InputError, name: str) -> str:
 
 
 def import_path(
-    path: Path,
+    path: Path | Sequence[Path],
     options: Options,
     *,
     collection: str = "",
@@ -92,16 +94,9 @@ def import_path(
     dry_run: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder")
-    report = Report()
-    if path.is_dir():
-        files = {printable(str(file.relative_to(path))): partial(read_file, file) for file in files_in(path)}
-        sources = _confocal_files(files, report)
-    elif path.suffix.lower() == ".zip":
-        sources = _confocal_files(zip_members(path, path.name), report)
-    else:
-        sources = [(printable(path.name), partial(read_file, path))]
+    report, paths = Report(), [path] if isinstance(path, Path) else path
+    sources = [source for one in paths for source in _sources(one, report, among_others=len(paths) > 1)]
+    path = paths[0] if len(paths) == 1 else Path(os.path.commonpath([one.absolute() for one in paths]))
     default = path.resolve().name if path.is_dir() else path.name.partition(".")[0]
     target = collection_named(collection or printable(default)[:100] or "confocal", public=public)
     # Two folders may share a name. Only a user who names the collection may publish by joining it.
@@ -160,6 +155,19 @@ def import_in_background(job: Job, progress: Progress) -> Report:
     job.save(update_fields=["parameters"])
     storage.discard(stored for _, stored in kept)
     return report
+
+
+def _sources(path: Path, report: Report, *, among_others: bool) -> list[Source]:
+    if not path.exists():
+        raise InputError(f"{path}: no such file or folder")
+    if path.is_dir():
+        files = {printable(str(file.relative_to(path))): partial(read_file, file) for file in files_in(path)}
+        sources = _confocal_files(files, report)
+    elif path.suffix.lower() == ".zip":
+        sources = _confocal_files(zip_members(path, path.name), report)
+    else:
+        return [(printable(str(path) if among_others else path.name), partial(read_file, path))]
+    return [(f"{printable(str(path))}/" * among_others + name, read) for name, read in sources]
 
 
 def _confocal_files(files: Mapping[str, Reader], report: Report) -> list[Source]:
@@ -276,11 +284,19 @@ class _Import:
                 self.report.skip(
                     found.where, "this collection holds it as a photograph. Name another collection"
                 )
-            elif images and not self.options.channels:  # the names that an earlier import gave stay
-                names = read_measurements(images[0].measurements.name).channels
-                pairs.append((replace(found, embryo=replace(found.embryo, channels=names)), images))
-            else:
+                continue
+            stored = read_measurements(images[0].measurements.name) if images else found.embryo
+            if not self.options.channels:  # the channels that an earlier import named stay
+                kept = {name: getattr(stored, name) for name in ("channels", "nuclei", "profiles")}
+                pairs.append((replace(found, embryo=replace(found.embryo, **kept)), images))
+            elif _extends(found.embryo, stored):
                 pairs.append((found, images))
+            else:
+                self.report.skip(
+                    found.where,
+                    f"it is stored with other columns as channels: {', '.join(stored.channels)}. "
+                    "Delete it first, or name another collection",
+                )
         if not pairs:
             return
         labels = self._labels([found for found, _ in pairs])
@@ -317,9 +333,13 @@ class _Import:
         for (gene, _), label in labels.items():
             if label.status in GeneLabel.WAITING:
                 remarks[f"Channel {gene}"] = f"{genes.explain(label).message} It waits for a curator."
-        for subject, remark in remarks.items():
-            if f"{subject}: {remark}" not in self.report.notes:
-                self.report.note(subject, remark)
+            elif label.gene:
+                remarks[f"Channel {gene}"] = f"taken for the gene {label.gene.symbol}" + (
+                    f" ({label.gene.name})" if label.gene.name else ""
+                )
+        notes = (f"{subject}: {remark}" for subject, remark in sorted(remarks.items()))
+        # They come first, since a long list of notes is cut short.
+        self.report.notes[:0] = [note for note in notes if note not in self.report.notes]
         return labels
 
     def _update(self, found: _Found, images: list[Image]) -> bool:
@@ -407,15 +427,18 @@ class _Import:
         return values | age | {"curated_stage": CYCLE_14A}
 
 
-def _is_unnamed(channel: str) -> bool:
-    """A name such as "ch1" or "green" is as likely to hide eve as a bare number is."""
-    return len(eve_candidates([channel, "channel 2"])) == 2
+def _extends(embryo: Embryo, stored: Embryo) -> bool:
+    """Whether the stored channels are still the first ones, as their images need."""
+    now, before = (one.nuclei or one.profiles for one in (embryo, stored))
+    if now is None or before is None or len(embryo.channels) == len(stored.channels):
+        return True
+    return np.array_equal(now.intensities[:, : len(stored.channels)], before.intensities, equal_nan=True)
 
 
 def _planes(embryo: Embryo) -> dict[int, str]:
     """The channels that become images, counted from 1, each with its gene or ""."""
     return {
-        plane: "" if _is_unnamed(name) else name
+        plane: "" if is_unnamed(name) else name
         for plane, name in enumerate(embryo.channels, 1)
         if not NO_GENE.fullmatch(name)
     }

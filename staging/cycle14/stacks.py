@@ -1,6 +1,7 @@
 """The channels of a confocal image file, in the microscope's own units."""
 
 import io
+import math
 import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -54,6 +55,7 @@ def _tiff(data: bytes) -> Stack:
     import tifffile
 
     with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
+        _check_single(tiff)
         stacks = [_tiff_stack(series) for series in tiff.series]
         names = _names(tiff)
     alike = [stack for stack in stacks if stack.shape[1:] == stacks[0].shape[1:]]  # no thumbnails
@@ -69,6 +71,21 @@ def _tiff(data: bytes) -> Stack:
     named = len(set(names[:count])) == count and all(map(_NAME.fullmatch, names[:count]))
     notes = (f"its {len(sections)} sections were projected by their maximum",) * (len(sections) > 1)
     return Stack(sections.max(axis=0), tuple(names[:count]) if named else numbered(count), notes)
+
+
+def _check_single(tiff: "tifffile.TiffFile") -> None:
+    """Only optical sections may be projected. Moments or places would blend into a pattern that never was."""
+    first = tiff.series[0]
+    sizes = dict(zip(first.axes, first.shape, strict=True))
+    if sizes.get("T", 1) > 1:
+        raise InputError(
+            f"it is a time-lapse of {sizes['T']} time points, which have no one age; save each as a file of "
+            "its own. If they are optical sections, mark them so (in Fiji, Image > Properties)"
+        )
+    scenes = sum(series.shape == first.shape for series in tiff.series) if tiff.is_ome else 1
+    places = scenes * math.prod(sizes.get(axis, 1) for axis in "PMR")  # positions, mosaics and tiles
+    if places > 1:
+        raise InputError(f"it holds {places} positions or tiles; save each whole embryo as a file of its own")
 
 
 def _names(tiff: "tifffile.TiffFile") -> list[str]:

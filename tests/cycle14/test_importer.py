@@ -226,3 +226,15 @@ def test_flyex_real_embryos_are_stage_4_with_bicoid_in_front(real_data):
     assert len(bicoid) > 5
     for image in bicoid:
         assert np.nonzero(extract_stain(upright_frame(image)).masks[1])[1].mean() < 25
+
+
+def test_the_report_names_each_gene_and_a_column_passed_over_can_be_named_later(tmp_path):
+    rows = "".join(f"\n{ap},{ap % 7},3" for ap in range(101))
+    for name, header in {"a.csv": "ap,eve,sd", "b.csv": "ap,sd,eve"}.items():
+        (tmp_path / name).write_text(header + rows)
+    report = import_path(tmp_path, Options())
+    assert (symbols(), report.notes[0]) == ([["eve"], ["eve"]], "Channel eve: taken for the gene eve")
+    report = import_path(tmp_path, Options(channels=("eve", "sd")))
+    assert symbols() == [["eve"], ["eve"], ["sd"]]
+    assert [problem[:39] for problem in report.problems] == ["b.csv: it is stored with other columns "]
+    assert import_path(tmp_path, Options()).counts["embryos already there"] == 2

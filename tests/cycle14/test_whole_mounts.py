@@ -51,6 +51,38 @@ def test_channels_are_named_as_the_file_names_them(planes):
     assert read_embryos(data, "a.tif")[0].channels == ("Bcd", "Cad", "Eve")
 
 
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+@pytest.mark.parametrize("axes", ["TCYX", "TYX"])
+def test_a_time_lapse_is_not_projected(kind, axes):
+    frames = np.zeros((3, 2, 200, 200)[-len(axes) :], np.uint8)
+    with pytest.raises(InputError, match=f"time-lapse of {len(frames)} time points"):
+        read_embryos(tiff(frames, metadata={"axes": axes}, **{kind: True}), "a.tif")
+
+
+def test_several_positions_are_not_projected():
+    file = io.BytesIO()
+    with tifffile.TiffWriter(file, ome=True) as writer:
+        for _ in range(2):
+            writer.write(np.zeros((2, 200, 200), np.uint8), metadata={"axes": "CYX"})
+    with pytest.raises(InputError, match="2 positions"):
+        read_embryos(file.getvalue(), "a.tif")
+
+
+@pytest.mark.parametrize(
+    "names", ["ChS1-T1,Ch2-T2,Ch1-T3", "EGFP,mCherry,AF647", "HyD 1,PMT 2,ChD", "anti-guinea pig,cad,bcd"]
+)
+def test_channels_that_name_no_gene_are_tried(names):
+    assert analyse(replace(EMBRYO, channels=tuple(names.split(","))), MODEL).eve == 0
+
+
+@pytest.mark.parametrize("gene", ["ftz", "Runt-488", "fushi tarazu"])
+def test_another_gene_is_not_tried_and_the_reason_lists_what_was(gene):
+    found = analyse(replace(EMBRYO, channels=(gene, "mCherry", "ChS1-T2")), MODEL)
+    assert found.age is None
+    assert "(mCherry, ChS1-T2)" in found.reason
+    assert "--eve" in found.reason
+
+
 def test_a_blank_a_close_up_and_a_cut_file_get_a_reason(planes):
     for pixels in (np.zeros_like(planes), planes[:, 330:470, 300:500]):
         with pytest.raises(InputError, match=r"a\.tif: no whole embryo"):

@@ -3,11 +3,16 @@ from dataclasses import replace
 
 import pytest
 from django.core.management import call_command
+from django.urls import reverse
 
+from flyexpress.catalog.pipeline import outdated
 from staging.cycle14.analysis import read_embryos
 from staging.cycle14.flyex import write_flyex
 from staging.cycle14.model import AgeModel
+from staging.cycle14.models import ConfocalEmbryo
 from staging.cycle14.rendering import render_tiff, simulate, simulate_profile
+from staging.cycle14.versions import AGE
+from tests.cycle14.stored import profile_table
 
 
 def timed_table(path, label, count, scale=1):
@@ -54,3 +59,25 @@ def test_evaluate_age_sets_the_papers_method_beside_ours(tmp_path, capsys):
     rows = {row["measure"]: row for row in json.loads(capsys.readouterr().out)}
     assert 0 < rows["all 40 embryos"]["value"] < 2
     assert rows["stretched 10%"]["value"] < rows["stretched 10%"]["paper"]
+
+
+@pytest.mark.django_db
+def test_import_takes_several_files_and_pages_show_each_embryos_own_name(tmp_path, client):
+    (tmp_path / "a.csv").write_bytes(profile_table([30, 50]).replace(b"e1,", b"second-one,"))
+    (tmp_path / "b.csv").write_bytes(profile_table([40]))
+    call_command("import", "confocal", str(tmp_path / "a.csv"), str(tmp_path / "b.csv"), "--public")
+    embryos = list(ConfocalEmbryo.objects.listed().order_by("pk"))
+    assert [one.name for one in embryos] == ["a.csv", "a.csv", "b.csv"]
+    assert {one.collection.name for one in embryos} == {tmp_path.name}
+    for page in (reverse("confocal-embryos"), embryos[1].get_absolute_url(), f"/images/{embryos[1].pk}/"):
+        assert ">second-one" in client.get(page).text
+
+
+@pytest.mark.django_db
+def test_train_age_learns_from_the_sites_embryos_and_ages_them_again(tmp_path):
+    call_command("import", "confocal", timed_table(tmp_path / "t.csv", "minutes", 20))
+    call_command("train", "age", "--activate")
+    assert AGE.active().card["images"] == 20
+    assert set(ConfocalEmbryo.objects.values_list("channel__minutes", flat=True)) != {None}
+    assert AGE.active().version != AGE.shipped.version
+    assert not outdated()

@@ -12,11 +12,15 @@ class ConfocalImports(ProductCommand):
     @command()
     def confocal(
         self,
-        path: Annotated[
-            Path,
-            typer.Argument(help="A TIFF, a FlyEx table, a table of nuclei or profiles, a folder or a zip."),
+        paths: Annotated[
+            list[Path],
+            typer.Argument(
+                metavar="PATH…", help="TIFFs, FlyEx tables, tables of nuclei or profiles, folders or zips."
+            ),
         ],
-        collection: Annotated[str, typer.Option(help="By default, the name of the folder or file.")] = "",
+        collection: Annotated[
+            str, typer.Option(help="By default, the name of the file, or of the folder.")
+        ] = "",
         public: Annotated[bool, typer.Option("--public", help="Let everyone see the collection.")] = False,
         channels: Annotated[
             str, typer.Option(help="Their genes in order, such as DAPI,eve,hb. A - leaves one out.")
@@ -36,6 +40,6 @@ class ConfocalImports(ProductCommand):
         prepare_database()
         with progress_bar("Importing") as progress:
             report = import_path(
-                path, options, collection=collection, public=public, dry_run=dry_run, progress=progress
+                paths, options, collection=collection, public=public, dry_run=dry_run, progress=progress
             )
         finish(report, dry_run=dry_run)
