@@ -2,8 +2,9 @@
 
 from functools import cache, partial
 
+from flyexpress.catalog.importers.destinations import collection_named
 from flyexpress.catalog.importers.entries import Entry
-from flyexpress.catalog.importers.images import collection_named, import_entries
+from flyexpress.catalog.importers.images import import_entries
 from flyexpress.catalog.models import Image
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.stages import StageRange

@@ -16,8 +16,9 @@ from django.utils import timezone
 
 from flyexpress.catalog import storage
 from flyexpress.catalog.importers.cutting import Cut, Cutter
+from flyexpress.catalog.importers.destinations import collection_named
 from flyexpress.catalog.importers.entries import Entry
-from flyexpress.catalog.importers.images import Import, collection_named
+from flyexpress.catalog.importers.images import Import
 from flyexpress.catalog.importers.sources import Bundle, list_bundle, zip_members
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Job
@@ -166,7 +167,9 @@ def delete_used_files() -> None:
         _forget_files(job)
         storage.discard(names)
     of_any_kind = Job.objects.filter(parameters__has_key="files").exclude(state=Job.State.DONE) | holders
-    held = {stored for files in of_any_kind.values_list("parameters__files", flat=True) for _, stored in files}
+    held = {
+        stored for files in of_any_kind.values_list("parameters__files", flat=True) for _, stored in files
+    }
     strays = [file for file in stored_files("batches") if file.name not in held]
     if not holders.filter(state__in=Job.UNFINISHED).exists():
         strays += stored_files(DRAFTS)

@@ -6,8 +6,9 @@ from django.db import transaction
 
 from clustering.models import Run
 from clustering.runs import new_run, run_now
+from flyexpress.catalog.importers.destinations import collection_named
 from flyexpress.catalog.importers.entries import Entry
-from flyexpress.catalog.importers.images import collection_named, import_entries
+from flyexpress.catalog.importers.images import import_entries
 from flyexpress.catalog.reports import Progress, Report, no_progress
 from flyexpress.catalog.stages import StageRange
 from flyexpress.catalog.storage import encode_frame

@@ -20,7 +20,7 @@ from django.db import transaction
 from flyexpress.catalog import genes, storage
 from flyexpress.catalog.batches import MAX_UNPACKED_BYTES
 from flyexpress.catalog.corrections import SHARED_BY_CONFOCAL_CHANNELS, correct_images, current_value
-from flyexpress.catalog.importers.images import collection_named
+from flyexpress.catalog.importers.destinations import Destination, collection_named
 from flyexpress.catalog.importers.manifests import parse_values
 from flyexpress.catalog.importers.sources import Reader, zip_members
 from flyexpress.catalog.jobs import start_job
@@ -97,19 +97,10 @@ def import_path(
     report, paths = Report(), [path] if isinstance(path, Path) else path
     sources = [source for one in paths for source in _sources(one, report, among_others=len(paths) > 1)]
     path = paths[0] if len(paths) == 1 else Path(os.path.commonpath([one.absolute() for one in paths]))
-    default = path.resolve().name if path.is_dir() else path.name.partition(".")[0]
-    target = collection_named(collection or printable(default)[:100] or "confocal", public=public)
-    # Two folders may share a name. Only a user who names the collection may publish by joining it.
-    closed = not collection and target.public and not public
-    _Import(target, options, AGE.active(), report, dry_run, closed).run(sources, progress)
-    if public and not target.public and not dry_run:
-        if collection or report.images >= set(target.images.values_list("pk", flat=True)):
-            Collection.objects.filter(pk=target.pk).update(public=True)
-        else:
-            report.problems.append(
-                f'publishing "{target}", which holds other private images too. '
-                "To publish them all, name it with --collection"
-            )
+    target = Destination.of(path, collection, public=public)
+    _Import(target.collection, options, AGE.active(), report, dry_run, target.closed).run(sources, progress)
+    if not dry_run:
+        target.publish(report)
     return report
 
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from flyexpress.catalog import genes, terms
 from flyexpress.catalog.bulk import analyze, collector_paused, sole_writer
 from flyexpress.catalog.importers import bdgp_tables, manifests
+from flyexpress.catalog.importers.destinations import collection_named
 from flyexpress.catalog.importers.entries import Spelling
-from flyexpress.catalog.importers.images import collection_named
 from flyexpress.catalog.models import Annotation, Collection, GeneLabel, Term
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.stages import StageRange, parse_stage, parse_stage_range

@@ -12,8 +12,9 @@ from urllib.parse import quote
 from flyexpress.catalog.downloads import GAVE_UP, Downloader, is_address
 from flyexpress.catalog.importers import bdgp_tables, manifests
 from flyexpress.catalog.importers.annotations import Statement, bdgp_statements, store_statements
+from flyexpress.catalog.importers.destinations import collection_named
 from flyexpress.catalog.importers.entries import Entry
-from flyexpress.catalog.importers.images import collection_named, import_entries
+from flyexpress.catalog.importers.images import import_entries
 from flyexpress.catalog.models import Image
 from flyexpress.catalog.reports import Progress, Report, no_progress
 from flyexpress.catalog.resolver import Outcome, resolve, resolve_spellings

@@ -14,10 +14,10 @@ from django.db import DataError, connection, transaction
 from flyexpress.catalog import genes, terms
 from flyexpress.catalog.corrections import SHARED_BY_CHANNELS, correct_images, current_value
 from flyexpress.catalog.importers.cutting import Cut, Cutter, Key
+from flyexpress.catalog.importers.destinations import Destination
 from flyexpress.catalog.importers.entries import Entry, Spelling
 from flyexpress.catalog.importers.sources import list_path
 from flyexpress.catalog.models import Change, Collection, File, GeneLabel, Image
-from flyexpress.catalog.photographs import printable
 from flyexpress.catalog.pipeline import derive_and_save
 from flyexpress.catalog.reports import Progress, Report, no_progress
 from flyexpress.catalog.stages import StageRange
@@ -44,29 +44,12 @@ def import_path(
     entries = list_path(path, report=report, embryo="all" if all_embryos else None)
     if not entries and not report.problems:
         raise InputError(f"{path} holds no images")
-    default = path.resolve().name if path.is_dir() else path.name.partition(".")[0]
-    target = collection_named(collection or printable(default)[:100] or "images", public=public)
-    # Two folders may share a name. Only a user who names the collection may publish by joining it.
-    closed = not collection and target.public and not public
-    cutter = Cutter(target.name, dry_run=dry_run, closed=closed)
-    Import(target, report, dry_run).run(entries, cutter.cut(entries), progress)
-    if public and not target.public and not dry_run:
-        if collection or report.images >= set(target.images.values_list("pk", flat=True)):
-            Collection.objects.filter(pk=target.pk).update(public=True)
-        else:
-            report.problems.append(
-                f'publishing "{target}", which holds other private images too. '
-                "To publish them all, name it with --collection"
-            )
+    target = Destination.of(path, collection, public=public)
+    cutter = Cutter(target.collection.name, dry_run=dry_run, closed=target.closed)
+    Import(target.collection, report, dry_run).run(entries, cutter.cut(entries), progress)
+    if not dry_run:
+        target.publish(report)
     return report
-
-
-def collection_named(name: str, *, public: bool) -> Collection:
-    """The collection of that name, or an unsaved one, which an import saves with its first image."""
-    name = name.strip()
-    if not 0 < len(name) <= 100:
-        raise InputError("a collection's name must have 1 to 100 characters")
-    return Collection.objects.filter(name=name).first() or Collection(name=name, public=public)
 
 
 def import_entries(

@@ -6,7 +6,7 @@ import typer
 from django_typer.management import command
 
 from flyexpress.anatomy import versions as anatomy
-from flyexpress.catalog.examples import Labels
+from flyexpress.catalog.examples import Labels, credit_for
 from flyexpress.catalog.pipeline import refresh_now
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.versions import Family, Trained
@@ -25,7 +25,7 @@ from flyexpress.site.management.labels import (
 from search import versions as eigen
 from staging import versions as staging
 from staging.cycle14 import training as ages
-from staging.cycle14.versions import AGE
+from staging.cycle14.versions import AGE, timed_images
 
 Data = Annotated[str, typer.Option(help="What the images are, for the model's card.")]
 Credit = Annotated[str, typer.Option(help="Who made and labelled them, for the model's card.")]
@@ -116,7 +116,7 @@ class Command(ProductCommand):
             model = ages.train(
                 embryos,
                 data=data or source,
-                credit=credit or f"The authors of {source}",
+                credit=credit or (f"The authors of {source}" if tables else credit_for(timed_images())),
                 clock=clock or curves_clock or f"That of the minutes in {source}",
                 cycle_minutes=cycle_minutes,
                 eve=eve,
