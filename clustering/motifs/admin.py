@@ -49,9 +49,14 @@ class MotifsForm(forms.Form):
         Cluster.objects.defer("patterns"),
         required=False,
         widget=forms.NumberInput,
-        help_text="Its number, from its page’s address. With none, the motifs are public, "
+        help_text="Its id, as its page shows it. With none, the motifs are public, "
         "and a database such as JASPAR becomes a library of known motifs.",
-        error_messages={"invalid_choice": "There is no cluster with this number."},
+        error_messages={"invalid_choice": "There is no cluster with this id."},
+    )
+    known = forms.NullBooleanField(
+        required=False,
+        widget=forms.Select(choices=[("", "tell from the file"), ("true", "yes"), ("false", "no")]),
+        help_text="Whether they are a library that names other motifs.",
     )
     species = forms.CharField(
         required=False, help_text="For PhyME: those that were exported, if not the usual eight."
@@ -193,7 +198,13 @@ class MotifSetAdmin(ScanningAdmin, ImportingAdmin):
 
         cluster = find_cluster(given["cluster"] and given["cluster"].pk, request.user)
         species = parse_species_list([given["species"]])
-        return import_upload(given["upload"], cluster=cluster, species=species, user=request.user).set
+        imported = import_upload(
+            given["upload"], cluster=cluster, known=given["known"], species=species, user=request.user
+        )
+        for note in imported.notes:
+            if note not in imported.set.notes:  # those are on the set's page
+                self.message_user(request, note)
+        return imported.set
 
 
 @admin.register(Motif)

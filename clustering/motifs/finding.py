@@ -145,5 +145,6 @@ def _genes_and_pool(motif_set: MotifSet) -> tuple[Genes, Genes]:
     regions = regions_of(motif_set)
     own = [region.gene.pk for region in regions if region.gene]
     others = Region.objects.filter(kind__in={region.kind for region in regions}).exclude(label__gene__in=own)
+    others = others.exclude(pk__in=Region.objects.strays())
     pool = Sequence.objects.filter(region__in=others).exclude(region__in=[region.pk for region in regions])
     return orthologs_by_gene(sequences_of(regions)), orthologs_by_gene(pool)

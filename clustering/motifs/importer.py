@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.db.models import Q
+from django.db.models import F, Max, Q
 
 from clustering.models import Cluster
 from clustering.motifs import formats, matrices, models
 from clustering.motifs.models import Motif, MotifSet, Region, Site, region_handle
 from clustering.motifs.sequences.export import turned
-from clustering.motifs.sequences.fasta import Kind, gene_in_name, split_species
+from clustering.motifs.sequences.fasta import Kind
+from clustering.motifs.sequences.headers import gene_in_name, is_place_or_number, split_species
 from clustering.motifs.sequences.importer import some_of
 from clustering.motifs.sequences.species import PENG_SPECIES, REFERENCE
 from clustering.motifs.sequences.strands import reverse_complement
@@ -26,6 +27,7 @@ from flyexpress.errors import InputError
 
 LONGEST_NAME = 300
 LAST_POSITION = 2**62
+FEWEST_OF_LIBRARY = 10  # motifs
 SITE_FIELDS = [
     *("motif", "sequence_name", "sequence", "gene", "start", "end", "strand"),
     *("score", "p_value", "q_value", "text"),
@@ -42,6 +44,7 @@ class Imported:
     hits: int
     unmatched: list[str]  # the sequence names that match no gene
     notes: list[str]
+    lent: int  # motifs that got a matrix from a namesake
 
     def summary(self) -> dict[str, Any]:
         stored = {
@@ -65,15 +68,15 @@ def import_motifs(
 ) -> Imported:
     """Store the whole file, or raise InputError and store nothing.
 
-    `known` makes it a library that names other motifs. By default a file with no cluster is one, unless it
-    has sites or E-values, as a finder's output does. `species` are those that PhyME numbers from 0.
+    `known` makes it a library that names other motifs. By default a database's file with no cluster is one.
+    `species` are those that PhyME numbers from 0.
     """
     data = unpack(data, name)
     read = formats.read_motif_file(data, name)
     _check(read, name)
     if known and cluster:
         raise InputError("a library of known motifs belongs to no cluster. Leave out one of the two")
-    library = not (cluster or read.sites or read.mentions or any(motif.e_value for motif in read.motifs))
+    library = not cluster and _is_database(read)
     origin = MotifSet.Origin.LIBRARY if (library if known is None else known) else MotifSet.Origin.FILE
     with sole_writer(dry_run=dry_run):
         stored, added = MotifSet.objects.get_or_create(
@@ -95,9 +98,32 @@ def import_motifs(
         stored.origin = stored.origin if known is None else origin
         stored.notes = read.notes + places.notes()
         stored.save(update_fields=["origin", "notes"])
-    return Imported(
-        stored, not dry_run, name, added, read.motif_count, len(rows), places.unmatched, stored.notes
-    )
+        lent = _lend_matrices(stored, {one.name: one.width for one in read.mentions})
+        bare = list(stored.motifs.filter(probabilities=[]).values_list("name", flat=True))
+    notes = list(stored.notes)
+    if known is None and not (cluster or read.sites or read.mentions):
+        notes.append(_decision(stored))
+    if lent:
+        notes.append(f"{lent:,} of the motifs that FIMO or MAST only named got a matrix.")
+    if bare:
+        notes.append(f"No matrix is stored for {some_of(bare)}. Import their library.")
+    counts = read.motif_count, len(rows)
+    return Imported(stored, not dry_run, name, added, *counts, places.unmatched, notes, lent)
+
+
+def _is_database(read: formats.MotifFile) -> bool:
+    """A finder's output has sites or E-values, and a lab's own matrices are few or plain."""
+    if read.sites or read.mentions or any(motif.e_value for motif in read.motifs):
+        return False
+    if read.format in ("JASPAR", "MEME minimal") and len(read.motifs) >= FEWEST_OF_LIBRARY:
+        return True
+    return bool(read.motifs) and all(re.fullmatch(r"MA\d{4}(\.\d+)?", one.name) for one in read.motifs)
+
+
+def _decision(stored: MotifSet) -> str:
+    if stored.origin == MotifSet.Origin.LIBRARY:
+        return "Taken as a public library that names other motifs. To undo that, import it with --not-known."
+    return "Taken as your own motifs: public, but naming no others. For a library, import it with --known."
 
 
 def matrix_fields(motif: matrices.Motif) -> dict[str, Any]:
@@ -124,21 +150,30 @@ def _check(read: formats.MotifFile, name: str) -> None:
 
 
 def _motifs(read: formats.MotifFile, stored: MotifSet) -> list[Motif]:
-    """A scanner's file only names its motifs. Their matrices may be among the cluster's, or be known."""
-    near = Q(set__origin=MotifSet.Origin.LIBRARY)
+    return [
+        *(Motif(set=stored, name=one.name, factor=one.factor, **matrix_fields(one)) for one in read.motifs),
+        *(Motif(set=stored, name=one.name, factor=one.factor) for one in read.mentions),
+    ]
+
+
+def _lend_matrices(stored: MotifSet, widths: dict[str, int | None]) -> int:
+    """A scanner's file only names its motifs. Their matrices may be among the cluster's, or be known.
+
+    A library lends to every file that came before it.
+    """
+    bare, near = Motif.objects.filter(probabilities=[]), Q(set__origin=MotifSet.Origin.LIBRARY)
+    if stored.origin != MotifSet.Origin.LIBRARY:
+        bare = bare.filter(set=stored)
     if stored.cluster:
         near |= Q(set__cluster=stored.cluster)
-    namesakes = Motif.objects.with_matrix().filter(near, name__in=[one.name for one in read.mentions])
-    latest = {motif.name: motif.matrix for motif in namesakes.order_by("pk")}
-    motifs = [
-        Motif(set=stored, name=one.name, factor=one.factor, **matrix_fields(one)) for one in read.motifs
-    ]
-    for mention in read.mentions:
-        matrix = latest.get(mention.name)
-        fits = matrix and not mention.name.isdecimal() and mention.width in (None, matrix.width)
-        fields = matrix_fields(matrix) if matrix and fits else {}
-        motifs.append(Motif(set=stored, name=mention.name, factor=mention.factor, **fields))
-    return motifs
+    namesakes = Motif.objects.with_matrix().filter(near, name__in=bare.values("name"))
+    latest = {motif.name: motif.matrix for motif in namesakes.order_by("pk") if not motif.name.isdecimal()}
+    borrowers = bare.filter(name__in=any_of(latest)).annotate(span=Max(F("sites__end") - F("sites__start")))
+    lent = 0
+    for pk, name, span in borrowers.values_list("pk", "name", "span"):
+        if (matrix := latest[name]) and (widths.get(name) or span) in (None, matrix.width):
+            lent += Motif.objects.filter(pk=pk).update(**matrix_fields(matrix))
+    return lent
 
 
 class _Places:
@@ -168,8 +203,7 @@ class _Places:
                 regions[stem], genes[stem] = pk, gene
             if kind == Kind.UPSTREAM:
                 upstream[gene] = pk
-        # Tools number the sequences that have no names, and some numbers are synonyms of genes.
-        left = [stem for stem in stems - regions.keys() if not stem.isdecimal()]
+        left = [stem for stem in stems - regions.keys() if not is_place_or_number(stem)]
         guesses = resolve([gene_in_name(stem) for stem in left])
         for stem, whole, part in zip(left, resolve(left), guesses, strict=True):
             found = whole.gene or part.gene

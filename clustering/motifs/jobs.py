@@ -67,7 +67,7 @@ def find_motifs(job: Job, progress: Progress) -> Report:
 def import_upload(upload: UploadedFile, *, user: User, **options: Any) -> Imported:
     """The file is stored or refused at once. Only the search for the nearest known motifs takes time."""
     imported = import_motifs(upload.read(MOST_BYTES + 1), str(upload.name), user=user, **options)
-    if imported.kept and imported.added and Motif.objects.known().exists():
+    if imported.kept and (imported.added or imported.lent) and Motif.objects.known().exists():
         _start("name motifs", imported.set, user)
     return imported
 

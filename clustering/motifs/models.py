@@ -11,7 +11,7 @@ from django.dispatch import receiver
 from django.urls import reverse
 
 from clustering.models import Cluster
-from clustering.motifs.sequences.fasta import Kind
+from clustering.motifs.sequences.fasta import KIND_NAMES, Kind
 from clustering.motifs.sequences.species import REFERENCE
 from flyexpress.catalog.models import Collection, Gene, GeneLabel, Job
 from flyexpress.catalog.models.collections import Viewer, sees_everything
@@ -19,7 +19,7 @@ from flyexpress.catalog.models.collections import Viewer, sees_everything
 if TYPE_CHECKING:
     from clustering.motifs import matrices
 
-REGION_KINDS = [(Kind.UPSTREAM.value, "upstream region"), (Kind.ENHANCER.value, "enhancer")]
+REGION_KINDS = [(kind.value, name) for kind, name in KIND_NAMES.items()]
 LONGEST_HANDLE = 19  # with "_Dmel", the 24 characters of a name that MEME's text output keeps
 
 
@@ -31,6 +31,13 @@ def region_handle(pk: int, name: str) -> str:
     return re.sub(r"\W", "_", name, flags=re.ASCII)[: LONGEST_HANDLE - len(ending)] + ending
 
 
+class RegionQuerySet(models.QuerySet["Region"]):
+    def strays(self) -> Self:
+        """Taken for upstream regions by their names, which are no gene's. Loading gene tables may tell so."""
+        no_gene = Q(label=None) | Q(label__status=GeneLabel.Status.UNKNOWN)
+        return self.filter(no_gene, kind=Kind.UPSTREAM, kind_guessed=True)
+
+
 class Region(models.Model):
     """An upstream region or an enhancer, with a sequence in each of some species. Regions are public."""
 
@@ -39,6 +46,11 @@ class Region(models.Model):
     label = models.ForeignKey(
         GeneLabel, null=True, blank=True, on_delete=models.PROTECT, related_name="regions"
     )
+    kind_guessed = models.BooleanField(
+        default=False, db_default=False, help_text="Nothing but the form of its name told the kind."
+    )
+
+    objects = RegionQuerySet.as_manager()
 
     class Meta:
         ordering = ["pk"]
@@ -64,7 +76,8 @@ class Region(models.Model):
 class SequenceQuerySet(models.QuerySet["Sequence"]):
     def of_genome(self) -> Self:
         """What the genome scan reads."""
-        return self.filter(species=REFERENCE, region__kind=Kind.UPSTREAM)
+        upstream = self.filter(species=REFERENCE, region__kind=Kind.UPSTREAM)
+        return upstream.exclude(region__in=Region.objects.strays())
 
 
 class Sequence(models.Model):

@@ -46,7 +46,7 @@ class Named:
             "known": match and match.known.name,
             "known_e_value": match and short(match.e_value),
             "p_value": short(motif.p_value),
-            "e_value": motif.e_value,
+            "e_value": short(motif.e_value),
             "genes": motif.genes,
             "expected": short(motif.expected),
             "species": motif.species,

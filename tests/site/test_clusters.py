@@ -118,6 +118,7 @@ def test_a_run_goes_private_with_its_collection(run, client, curator_client):
 
 def test_a_sets_page_shows_its_pattern_members_and_terms(found, client):
     page = client.get(found.get_absolute_url()).text
+    assert f"id {found.pk}, as in <code>--cluster {found.pk}</code>" in page
     assert "&lt;b&gt;twi" in page
     assert "<b>twi" not in page
     assert "simulated" in page

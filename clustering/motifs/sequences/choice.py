@@ -10,17 +10,24 @@ from django.db.models import QuerySet
 from clustering.models import Cluster
 from clustering.motifs import models
 from clustering.motifs.models import Region, RegionSet
-from clustering.motifs.sequences.fasta import Kind
+from clustering.motifs.sequences.fasta import KIND_NAMES, Kind
+from clustering.motifs.sequences.headers import is_number
 from clustering.motifs.sequences.importer import some_of
 from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models.collections import Viewer
-from flyexpress.catalog.resolver import resolve
+from flyexpress.catalog.resolver import Resolution, resolve
 from flyexpress.catalog.spelling import plain_name
 from flyexpress.catalog.spreadsheets import unguard
+from flyexpress.catalog.tables import decode, has_columns, read_table, unpack
 from flyexpress.errors import InputError
 
 MOST_GENES = 20_000
-KIND_NAMES = dict(models.REGION_KINDS)
+GENE_COLUMN = {
+    "gene": [
+        *("genes", "symbol", "gene symbol", "gene name", "external gene name"),
+        *("FBgn", "FBgn ID", "FlyBase ID", "gene ID", "gene stable ID"),
+    ]
+}
 
 
 @dataclass
@@ -31,6 +38,7 @@ class Choice:
     kind: Kind = Kind.UPSTREAM
     without: list[str] = field(default_factory=list)  # genes that have no region of the kind
     unknown: list[str] = field(default_factory=list)  # why each name that is no gene's was left out
+    read_as: list[str] = field(default_factory=list)  # the gene that each synonym or old name was taken for
 
     @property
     def kind_name(self) -> str:
@@ -38,7 +46,7 @@ class Choice:
 
     def remarks(self) -> list[str]:
         without = [f"No {self.kind_name} is stored for {', '.join(self.without)}."] if self.without else []
-        return self.unknown + without
+        return self.unknown + self.read_as + without
 
 
 def choose(
@@ -74,9 +82,30 @@ def of_cluster(cluster: Cluster, kind: Kind | None = None) -> Choice:
     return choice
 
 
+def names_in_file(data: bytes, name: str) -> list[str]:
+    """A table's column of genes, or else the whole text."""
+    return _gene_column(data, name) or [decode(unpack(data, name), name)]
+
+
+def _gene_column(data: bytes, name: str) -> list[str]:
+    try:
+        if not has_columns(data, name, GENE_COLUMN):
+            return []
+    except InputError:  # it is no table
+        return []
+    rows = list(read_table(data, name, columns=GENE_COLUMN, required=["gene"]))
+    if broken := next((row for row in rows if row.problem), None):
+        raise InputError(f"{broken.where}: {broken.problem}")
+    return [row.cells["gene"] for row in rows]
+
+
 def split_names(given: Iterable[str]) -> list[str]:
-    """Names as they are pasted: in lines, or between commas, semicolons or tabs."""
-    parts = (unguard(part.strip()) for text in given for part in re.split(r"[,;|\t\r\n]", text))
+    """Names as they are pasted: a table's column of genes, lines, or between commas, semicolons or tabs."""
+    texts: list[str] = []
+    for text in given:
+        lines = "\n" in text or "\r" in text
+        texts += (lines and _gene_column(text.encode(errors="replace"), "the gene list")) or [text]
+    parts = (unguard(part.strip().strip('"')) for text in texts for part in re.split(r"[,;|\t\r\n]", text))
     names = list(dict.fromkeys(filter(None, map(plain_name, parts))))
     if sum(name.count(" ") + 1 for name in names) > MOST_GENES:
         raise InputError(f"the gene list is longer than {MOST_GENES:,} names")
@@ -115,16 +144,31 @@ def _of_set(name: str, kind: Kind | None) -> Choice:
 
 
 def _of_names(names: list[str], kind: Kind | None, viewer: Viewer) -> Choice:
+    # A full name or an enhancer's may hold spaces, so only what is unknown as a whole is a list of words.
+    whole = set(Region.objects.filter(name__in=any_of(names)).values_list("name", flat=True))
     found = resolve(names, viewer)
-    # A full name may hold spaces, so only what is unknown as a whole is taken for a list of words.
-    words = [word for one in found if not one.matches and " " in one.query for word in one.query.split()]
-    found = [one for one in found if one.matches or " " not in one.query] + resolve(words, viewer)
-    left = any_of(one.query for one in found if one.gene is None)
+    lists = {one.query for one in found if " " in one.query and not one.matches} - whole
+    words = [word for name in names if name in lists for word in name.split()]
+    found = [one for one in found if one.query not in lists] + resolve(words, viewer)
+    numbers = [one.query for one in found if is_number(one.query)]
+    found = [one for one in found if not is_number(one.query)]
+    left = any_of([*numbers, *(one.query for one in found if one.gene is None)])
     named = [*labelled_regions().filter(name__in=left), *labelled_regions().filter(label__text__in=left)]
     taken = {region.name for region in named} | {region.label.text for region in named if region.label}
     choice = _of_genes({one.gene.pk: one.gene.symbol for one in found if one.gene}, named, kind)
     choice.unknown = [one.message for one in found if one.gene is None and one.query not in taken]
+    if numbers := [number for number in numbers if number not in taken]:
+        choice.unknown.append(f"Numbers are not read as genes: {some_of(numbers)}.")
+    choice.read_as = list(dict.fromkeys(filter(None, map(_read_as, found))))
     return choice
+
+
+def _read_as(found: Resolution) -> str:
+    if not found.gene or found.gene.provisional:
+        return ""
+    if "synonym" in found.matches[0].matched_by:
+        return f'"{found.query}" was read as a synonym of {found.gene.symbol} ({found.gene.fbgn}).'
+    return found.message
 
 
 def _of_genes(symbols: dict[int, str], named: list[Region], kind: Kind | None) -> Choice:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from clustering.motifs.sequences.fasta import Kind, Place, Record
+from clustering.motifs.sequences.fasta import Kind, Record
+from clustering.motifs.sequences.headers import Place
 from clustering.motifs.sequences.strands import reverse_complement
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spelling import check_name, is_identifier

@@ -7,7 +7,7 @@ from math import inf
 
 from clustering.motifs import models
 from clustering.motifs.models import Region, RegionSet
-from clustering.motifs.sequences import fasta, gff
+from clustering.motifs.sequences import fasta, gff, headers
 from clustering.motifs.sequences.fasta import Kind, Record
 from clustering.motifs.sequences.species import REFERENCE, parse_species
 from flyexpress.catalog import genes
@@ -24,6 +24,15 @@ SET_COLUMNS = {"set": ["group"], "region": ["crm", "enhancer", "sequence", "gene
 ORTHOLOG_COLUMNS = {"ortholog": ["Ortholog_FBgn_ID"], "gene": ["FBgn_ID"]}
 SUSPECT = 10  # times the reference's length, for an ortholog
 MOST_NAMED = 8  # in one message
+# By how their files begin.
+OTHER_FORMATS = {
+    b"CLUSTAL": "a Clustal alignment",
+    b"MUSCLE": "a Clustal alignment",
+    b"# STOCKHOLM": "a Stockholm alignment",
+    b"##maf": "a MAF alignment",
+    b"#NEXUS": "a NEXUS alignment",
+    b"LOCUS  ": "a GenBank record",
+}
 
 File = tuple[str, bytes]
 
@@ -58,17 +67,15 @@ def import_sequences(
         except InputError as error:
             _refuse(error, report)
     orthologs = _read_orthologs(sorted_files["orthologs"], report)
+    batches, of_regions = [], sorted_files["fasta"]
     if sorted_files["gff"]:
-        batches = [_cut_from_genome(sorted_files["gff"], sorted_files["fasta"], options, report)]
-    else:
-        batches = []
-        for name, data in sorted_files["fasta"]:
-            try:
-                batches.append(
-                    (name, fasta.read_regions(data, name, species=options.species, kind=options.kind))
-                )
-            except InputError as error:
-                _refuse(error, report)
+        cut, of_regions = _cut_from_genome(sorted_files["gff"], sorted_files["fasta"], options, report)
+        batches.append(cut)
+    for name, data in of_regions:
+        try:
+            batches.append((name, fasta.read_regions(data, name, species=options.species, kind=options.kind)))
+        except InputError as error:
+            _refuse(error, report)
     with sole_writer(dry_run=dry_run):
         for done, (name, records) in enumerate(batches):
             progress(done, len(batches))
@@ -94,6 +101,9 @@ def _format(data: bytes, name: str) -> str:
         return "gff"
     if not data.strip():
         raise InputError(f"{name} is empty")
+    for start, what in OTHER_FORMATS.items():
+        if data[:100].removeprefix(b"\xef\xbb\xbf").lstrip().startswith(start):
+            raise InputError(f"{name} is {what}, which is not read. Save it as FASTA, with any gaps")
     with suppress(InputError):  # it is no table
         if has_columns(data, name, SET_COLUMNS):
             return "sets"
@@ -127,7 +137,8 @@ def _of_reference_gene(record: Record, orthologs: dict[str, str]) -> Record:
 
 def _cut_from_genome(
     annotations: list[File], pieces: list[File], options: Options, report: Report
-) -> tuple[str, list[Record]]:
+) -> tuple[tuple[str, list[Record]], list[File]]:
+    """The upstream regions, and the FASTA files that are no part of the genome."""
     (name, data), *others = annotations
     if others:
         raise InputError(f"{name} and {others[0][0]} are both GFF files. Import one genome at a time")
@@ -135,15 +146,29 @@ def _cut_from_genome(
         pieces = [*pieces, (name, data[data.index(b"\n>") :])]
     if not pieces:
         raise InputError(f"{name} tells where the genes are. Import it together with the genome's FASTA file")
+    loci = gff.read_loci(data, name)
+    contigs = {locus.contig.removeprefix("chr") for locus in loci}
+    apart = [piece for piece in pieces if not _is_of_genome(piece[1], contigs)]
+    if len(apart) == len(pieces):
+        apart = []  # the genome is of another release, as cutting will say
+    for other, _ in apart:
+        report.note(other, f"holds none of the contigs of {name}, so it is read as regions")
+    pieces = [piece for piece in pieces if piece not in apart]
     genome = {
         "".join(header.split()[:1]): bases
         for piece_name, piece in pieces
         for header, bases in fasta.read_fasta(piece, piece_name)
     }
     species = options.species or fasta.species_in_file_name(f"{pieces[0][0]} {name}")
-    loci = gff.read_loci(data, name)
-    return name, list(
-        gff.cut_upstream(loci, genome, species=species, length=options.length, name=name, report=report)
+    cut = gff.cut_upstream(loci, genome, species=species, length=options.length, name=name, report=report)
+    return (name, list(cut)), apart
+
+
+def _is_of_genome(data: bytes, contigs: set[str]) -> bool:
+    """A chromosome with no genes may have a file of its own."""
+    names = fasta.sequence_names(data)
+    return any(name.removeprefix("chr") in contigs for name in names) or all(
+        map(headers.is_chromosome, names)
     )
 
 
@@ -168,23 +193,33 @@ def _store(name: str, records: list[Record], options: Options, report: Report) -
     rows, differing = [], {}
     for record in records:
         region = regions[record.name, record.kind]
-        pk, bases = stored.get((region, record.species), (None, None))
+        pk, bases = stored.get((region, record.species), (None, ""))
         if bases == record.bases:
             report.counts["sequences already stored"] += 1
             continue
         if pk:
-            differing[pk] = record.name
+            differing[pk] = (
+                f'the {fasta.KIND_NAMES[record.kind]} "{record.name}" in {record.species} '
+                f"({fasta.length_of(bases):,} bases stored, {fasta.length_of(record.bases):,} in the file)"
+            )
         if not pk or options.replace:
-            length = len(record.bases) - record.bases.count("-")
-            rows.append((region, record.species, record.bases, length, *record.place))
+            rows.append((region, record.species, record.bases, fasta.length_of(record.bases), *record.place))
     replaced = len(differing) if options.replace else 0
     if replaced:
         models.Sequence.objects.filter(pk__in=any_of(differing, "bigint")).only("pk").delete()
+        report.note(name, f"replaced {some_of(differing.values())}")
     elif differing:
         report.counts["skipped"] += len(differing)
         report.problems.append(
             f"{name}: other bases are stored for {some_of(differing.values())}. "
-            "Import with --replace to take the new ones, or with --kind enhancer to keep both"
+            "Import with --replace to take the new ones. To keep both, rename them, as in eve_stripe2"
+        )
+    strays = Region.objects.strays().filter(pk__in=any_of(set(regions.values()), "bigint"))
+    if left_out := list(strays.values_list("name", flat=True)):
+        report.note(
+            name,
+            f"left out of genome scans and backgrounds, having no gene: {some_of(left_out)}. "
+            "If they are upstream regions, import with --kind upstream",
         )
     columns = ["region", "species", "bases", "length", "assembly", "contig", "start", "strand"]
     report.counts["sequences added"] += insert_new(models.Sequence, columns, rows) - replaced
@@ -201,6 +236,12 @@ def _regions_for(name: str, records: list[Record], report: Report) -> dict[tuple
     if unnamed := [key[0] for key, label in wanted.items() if label is None]:
         report.counts["regions with no gene"] += len(unnamed)
         report.note(name, f"kept, although no gene matches: {some_of(unnamed)}")
+    if transcripts := [region for region in unnamed if headers.is_transcript(region)]:
+        report.note(
+            name,
+            f"RefSeq and other transcript ids need a gene name: {some_of(transcripts)}. "
+            "Add it to each header, as in gene=eve",
+        )
     if waiting := [str(label) for label in wanted.values() if label and label.status in GeneLabel.WAITING]:
         report.note(name, f"a curator has yet to settle the gene names {some_of(waiting)}")
 
@@ -212,6 +253,7 @@ def _regions_for(name: str, records: list[Record], report: Report) -> dict[tuple
         for pk, region, kind, _, gene in reversed(stored)
         if gene and kind == Kind.UPSTREAM and (region, kind) not in wanted
     }
+    stated = {(record.name, record.kind) for record in records if not record.kind_guessed}
     new, labelled = [], []
     for key, label in wanted.items():
         if key in found:
@@ -220,11 +262,13 @@ def _regions_for(name: str, records: list[Record], report: Report) -> dict[tuple
         elif label and key[1] is Kind.UPSTREAM and label.gene_id in of_gene:
             found[key] = of_gene.pop(label.gene_id)
         else:
-            new.append(Region(name=key[0], kind=key[1].value, label=label))
+            new.append(Region(name=key[0], kind=key[1].value, label=label, kind_guessed=key not in stated))
+    confirmed = any_of([found[key] for key in stated & found.keys()], "bigint")
+    Region.objects.filter(pk__in=confirmed, kind_guessed=True).update(kind_guessed=False)
     Region.objects.bulk_update(labelled, ["label"], batch_size=500)
     for region in Region.objects.bulk_create(new):
         found[region.name, Kind(region.kind)] = region.pk
-        report.counts[f"{dict(models.REGION_KINDS)[region.kind]}s added"] += 1
+        report.counts[f"{fasta.KIND_NAMES[Kind(region.kind)]}s added"] += 1
     return {key: found[key] for key in wanted}
 
 
@@ -256,7 +300,8 @@ def _store_sets(name: str, data: bytes, report: Report) -> None:
     stored = list(Region.objects.order_by("-kind").values_list("pk", "name", "kind", "label__gene"))
     ids = {region: pk for pk, region, *_ in stored}
     of_gene = {gene: pk for pk, _, kind, gene in stored if kind == Kind.UPSTREAM}
-    for found in genes.resolve(list({row.cells["region"] for row in rows} - ids.keys())):
+    others = {row.cells["region"] for row in rows} - ids.keys()
+    for found in genes.resolve([other for other in others if not headers.is_place_or_number(other)]):
         if found.gene and found.gene.pk in of_gene:
             ids[found.query] = of_gene[found.gene.pk]
     spelt = {gene_key(one): one for one in RegionSet.objects.values_list("name", flat=True)}

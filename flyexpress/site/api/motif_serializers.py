@@ -113,6 +113,7 @@ class SequencesSerializer(Plain):
     missing = serializers.DictField(child=_names(""), help_text="By species, the regions that lack it.")
     without = _names("Genes with no region of this kind.")
     unknown = _names("Why each name that is no gene's was left out.")
+    read_as = _names("The gene that each synonym or outdated name was taken for.")
 
 
 class RegionSetSerializer(serializers.ModelSerializer[RegionSet]):

@@ -120,9 +120,8 @@ class SequencesView(APIView):
             for one in sequences
         ]
         missing = {code: [region.title for region in regions] for code, regions in export.missing().items()}
-        return Response(
-            {"results": results, "missing": missing, "without": choice.without, "unknown": choice.unknown}
-        )
+        remarks = {"without": choice.without, "unknown": choice.unknown, "read_as": choice.read_as}
+        return Response({"results": results, "missing": missing, **remarks})
 
 
 class RegionSetsView(ListAPIView[RegionSet]):

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import typer
 from django_typer.management import command
 
+from clustering.models import Cluster
 from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.gff import UPSTREAM_BASES
 from clustering.motifs.sequences.species import parse_species_list
@@ -20,9 +21,20 @@ from flyexpress.site.management.console import (
     finish,
     print_rows,
     progress_bar,
+    say,
 )
 
 COLUMNS = ["file", "format", "set", "kind", "motifs", "hits", "unmatched", "added"]
+CLUSTER_ID = "Give its id, as its page and `flyexpress cluster` show it, not the number in its title."
+
+
+def announced_cluster(pk: int | None) -> Cluster | None:
+    """Says the title, since its number is easily given in place of the id."""
+    from clustering.motifs.sequences.choice import find_cluster
+
+    if cluster := find_cluster(pk, None):
+        say(f'The id {cluster.pk} is "{cluster}" of run {cluster.run_id}.')
+    return cluster
 
 
 class MotifImports(ProductCommand):
@@ -68,12 +80,14 @@ class MotifImports(ProductCommand):
             list[Path],
             typer.Argument(help="From MEME, STREME, DREME, MAST, FIMO, PhyME or JASPAR, or count matrices."),
         ],
-        cluster: Annotated[int | None, typer.Option(help="The number of the cluster they belong to.")] = None,
+        cluster: Annotated[
+            int | None, typer.Option(metavar="ID", help=f"The cluster they belong to. {CLUSTER_ID}")
+        ] = None,
         known: Annotated[
             bool | None,
             typer.Option(
                 "--known/--not-known",
-                help="Whether they name other motifs. By default a database's do, and a finder's do not.",
+                help="Whether they name other motifs. By default only a database's do.",
             ),
         ] = None,
         species: Annotated[
@@ -85,11 +99,10 @@ class MotifImports(ProductCommand):
         """Import a motif tool's output for a cluster, or a library of known motifs such as JASPAR."""
         from clustering.motifs.finding import name_motifs
         from clustering.motifs.importer import import_motifs
-        from clustering.motifs.sequences.choice import find_cluster
 
         prepare_database()
         options: dict[str, Any] = {
-            "cluster": find_cluster(cluster, None),
+            "cluster": announced_cluster(cluster),
             "species": parse_species_list(species or []),
         }
         report, rows = Report(), []
@@ -100,7 +113,7 @@ class MotifImports(ProductCommand):
                 report.counts["files refused"] += 1
                 report.problems.append(str(error))
                 continue
-            if not dry_run and (imported.added or known is not None):
+            if not dry_run and (imported.added or imported.lent or known is not None):
                 name_motifs(imported.set)
             report.notes += [f"{path.name}: {note}" for note in imported.notes]
             report.counts["files added" if imported.added else "files already stored"] += 1

@@ -82,6 +82,7 @@ def motif_set(request: HttpRequest, pk: int) -> HttpResponse:
         "page": page,
         "named": named(page),
         "enriched": list(zip(enriched, enrichment_rows(enriched), strict=True)),
+        "any_enriched": any(one.corrected < SIGNIFICANT for one in enriched),
         "significant": SIGNIFICANT,
         "regions": shown.regions.count(),
         "has_matrices": shown.motifs.with_matrix().exists(),

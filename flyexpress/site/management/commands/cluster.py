@@ -19,7 +19,7 @@ from flyexpress.site.management.console import (
     say,
 )
 
-SUMMARY_COLUMNS = ["cluster", "kind", "stages", "number", "size", "genes"]
+SUMMARY_COLUMNS = ["id", "kind", "stages", "number", "size", "genes"]
 NAMED_GENES = 8
 
 
@@ -96,7 +96,7 @@ def _print(run: Run, form: Format) -> None:
     rows = (
         {
             **{
-                "cluster": one.pk,
+                "id": one.pk,
                 "kind": one.kind,
                 "stages": one.stages,
                 "number": one.number,
@@ -107,3 +107,4 @@ def _print(run: Run, form: Format) -> None:
         for one in clusters
     )
     print_rows(rows, SUMMARY_COLUMNS, form)
+    say("Other commands take a cluster's id with --cluster. Its number is only the one in its title.")

@@ -11,12 +11,12 @@ from clustering.motifs import checks, finding, genome, hits
 from clustering.motifs.factors import with_factor
 from clustering.motifs.models import Motif, MotifSet, RegionSet
 from clustering.motifs.scanning import P_VALUE
-from clustering.motifs.sequences.choice import Choice, choose, find_cluster
+from clustering.motifs.sequences.choice import Choice, choose, names_in_file
 from clustering.motifs.sequences.export import Export, Tool
 from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.species import parse_species_list
 from flyexpress.catalog.stages import parse_stage_range
-from flyexpress.catalog.tables import decode, read_file
+from flyexpress.catalog.tables import read_file
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
 from flyexpress.site.management.console import (
@@ -27,14 +27,22 @@ from flyexpress.site.management.console import (
     progress_bar,
     say,
 )
-from flyexpress.site.motifs import RANKING_COLUMNS, check_row, enrichment_rows, named, ranking_row
+from flyexpress.site.management.motif_imports import CLUSTER_ID, announced_cluster
+from flyexpress.site.motifs import (
+    RANKING_COLUMNS,
+    SIGNIFICANT,
+    check_row,
+    enrichment_rows,
+    named,
+    ranking_row,
+)
 
 Genes = Annotated[
     list[str] | None,
     typer.Argument(help="Genes by any name, the name of a set, a file that lists genes, or - to read them."),
 ]
 ClusterOption = Annotated[
-    int | None, typer.Option("--cluster", help="A cluster's number, in place of genes.")
+    int | None, typer.Option("--cluster", metavar="ID", help=f"A cluster, in place of genes. {CLUSTER_ID}")
 ]
 SetOption = Annotated[str, typer.Option("--set", help="A named set of regions, in place of genes.")]
 KindOption = Annotated[Kind | None, typer.Option(help="By default upstream regions, or else enhancers.")]
@@ -108,7 +116,8 @@ class Command(ProductCommand):
         place = _place(_choice(genes, cluster, set_name, kind))
         found = finding.discover_motifs(place)
         print_rows((one.row() for one in named(found)), FOUND, form)
-        say(f"Set {place.pk}: compared with {place.background}, allowing for {place.words_tried:,} tests.")
+        say(f"Set {place.pk}: compared with {place.background}.")
+        say(f"P-values are corrected for {place.words_tried:,} tests.")
         if not found:
             say("No word is in more of these genes than chance allows.")
         elif not Motif.objects.known().exists():
@@ -126,6 +135,8 @@ class Command(ProductCommand):
     ) -> None:
         """Test every known motif in some genes, the most enriched first."""
         tested = finding.enrich_known(_place(_choice(genes, cluster, set_name, kind)))
+        if not any(one.corrected < SIGNIFICANT for one in tested):
+            say(f"None is enriched: no known motif has a corrected p-value below {SIGNIFICANT}.")
         print_rows(enrichment_rows(tested[:limit]), ENRICHED, form)
 
     @command(name="list")
@@ -142,7 +153,7 @@ class Command(ProductCommand):
             "set_id", "p_value", "pk"
         )
         if cluster is not None:
-            motifs = motifs.filter(set__cluster=find_cluster(cluster, None))
+            motifs = motifs.filter(set__cluster=announced_cluster(cluster))
         print_rows((one.row() for one in named(with_factor(motifs, text) if text else motifs)), LISTED, form)
 
     @command()
@@ -172,7 +183,9 @@ class Command(ProductCommand):
         self,
         motifs: Motifs = None,
         source: FromOption = None,
-        cluster: Annotated[int | None, typer.Option(help="Check against this cluster.")] = None,
+        cluster: Annotated[
+            int | None, typer.Option(metavar="ID", help=f"Check against this cluster. {CLUSTER_ID}")
+        ] = None,
         set_name: Annotated[str, typer.Option("--set", help="Or against this named set's genes.")] = "",
         top: Annotated[int, typer.Option(help="How many genes to retrieve.")] = checks.TOP,
         ranges: Annotated[
@@ -215,12 +228,12 @@ def _choice(genes: list[str] | None, cluster: int | None, set_name: str, kind: K
     prepare_database()
     names = genes or []
     if names == ["-"]:
-        names = [decode(sys.stdin.buffer.read(), "the input")]
+        names = names_in_file(sys.stdin.buffer.read(), "the input")
     elif len(names) == 1 and not set_name and RegionSet.objects.filter(name=names[0]).exists():
         names, set_name = [], names[0]
     elif len(names) == 1 and len(names[0]) < 255 and Path(names[0]).is_file():
-        names = [decode(read_file(Path(names[0])), names[0])]
-    return choose(cluster=find_cluster(cluster, None), set_name=set_name, genes=names, kind=kind, viewer=None)
+        names = names_in_file(read_file(Path(names[0])), names[0])
+    return choose(cluster=announced_cluster(cluster), set_name=set_name, genes=names, kind=kind, viewer=None)
 
 
 def _place(choice: Choice) -> MotifSet:
