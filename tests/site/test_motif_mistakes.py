@@ -79,7 +79,8 @@ def test_a_table_gives_its_genes_and_a_number_or_a_chromosome_is_none(load, comm
     _, out, err = command("motifs", "sequences", tmp_path / "genes.csv")
     assert (out.count(">"), "gene=dl" in out) == (2, False)
     assert '"Sco" was read as a synonym of sna' in err
-    for pasted in (table, "sna,2.1\ntwi,3", "sna 2.1 twi", '"","x"\n"sna",2.1\n"twi",3'):
+    lists = ("Genes:\nsna, twi", "sna\ngene\ntwi", "sna 2.1 twi")
+    for pasted in (table, *lists, "sna,2.1\ntwi,3", '"","x"\n"sna",2.1\n"twi",3'):
         assert [one.name for one in choose(genes=[pasted], viewer=None).regions] == ["sna", "twi"]
     load("motifs", {"fimo.tsv": samples.FIMO.replace("geneA", "chr1")})
     assert list(Site.objects.values_list("gene", flat=True)) == [None, None]

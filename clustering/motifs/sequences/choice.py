@@ -94,6 +94,8 @@ def _gene_column(data: bytes, name: str) -> list[str]:
     except InputError:  # it is no table
         return []
     rows = list(read_table(data, name, columns=GENE_COLUMN, required=["gene"]))
+    if not (data.startswith(b"PK") or any(row.extra for row in rows if not row.problem)):
+        return []  # a list under a heading
     if broken := next((row for row in rows if row.problem), None):
         raise InputError(f"{broken.where}: {broken.problem}")
     return [row.cells["gene"] for row in rows]
@@ -107,6 +109,8 @@ def split_names(given: Iterable[str]) -> list[str]:
         texts += (lines and _gene_column(text.encode(errors="replace"), "the gene list")) or [text]
     parts = (unguard(part.strip().strip('"')) for text in texts for part in re.split(r"[,;|\t\r\n]", text))
     names = list(dict.fromkeys(filter(None, map(plain_name, parts))))
+    if names and names[0].casefold().rstrip(":") in map(str.casefold, ["gene", *GENE_COLUMN["gene"]]):
+        del names[0]
     if sum(name.count(" ") + 1 for name in names) > MOST_GENES:
         raise InputError(f"the gene list is longer than {MOST_GENES:,} names")
     return names
