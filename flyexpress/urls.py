@@ -3,8 +3,6 @@ from django.contrib.auth import views as auth
 from django.urls import include, path, re_path
 from django.views.decorators.http import require_safe
 
-from flyexpress.site.limits_admin import AllowanceAdmin
-from flyexpress.site.models import Allowance
 from flyexpress.site.routes import clusters, confocal, motifs
 from flyexpress.site.views import (
     accounts,
@@ -21,8 +19,6 @@ from flyexpress.site.views import (
     timeline,
     uploads,
 )
-
-admin.site.register(Allowance, AllowanceAdmin)
 
 urlpatterns = [
     path("", require_safe(catalog.home), name="home"),

@@ -14,12 +14,12 @@ from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.gff import LONGEST_CUT, UPSTREAM_BASES
 from clustering.motifs.sequences.species import parse_species, parse_species_list
 from flyexpress.catalog.admin.base import ReadOnlyAdmin
-from flyexpress.catalog.admin.forms import _ManyFilesField
+from flyexpress.catalog.admin.forms import ManyFilesField
 from flyexpress.errors import InputError
 
 
 class SequencesForm(forms.Form):
-    uploads = _ManyFilesField(
+    uploads = ManyFilesField(
         label="Files",
         required=False,
         allow_empty_file=True,

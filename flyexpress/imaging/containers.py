@@ -194,7 +194,7 @@ def _series_pages(stacks: list["tifffile.TiffPageSeries"]) -> list[Page]:
     found = []
     pages_before = 0
     for series in stacks:
-        stack = _tiff_stack(series)
+        stack = tiff_stack(series)
         # A dim plane is given more gain than the brightest, but not so much that a blank turns grey.
         least_bits = max(_full_scale(plane)[1] for planes in stack for plane in planes) - 2
         for page, channel in np.ndindex(stack.shape[:2]):
@@ -230,7 +230,7 @@ def _plane_count(series: "tifffile.TiffPageSeries") -> int:
     return series.size // (page.imagewidth * page.imagelength * _colour_samples(page))
 
 
-def _tiff_stack(series: "tifffile.TiffPageSeries") -> NDArray[Any]:
+def tiff_stack(series: "tifffile.TiffPageSeries") -> NDArray[Any]:
     """A series as (pages, channels, height, width, samples)."""
     page = series.keyframe
     samples = _colour_samples(page)

@@ -5,6 +5,7 @@ import os
 from csp.constants import NONE, SELF
 
 from flyexpress.runtime.postgres import socket_folder
+from flyexpress.settings.deployment import FLYEXPRESS_URL
 from flyexpress.settings.folders import ASSETS, FLYEXPRESS_DEMO, FLYEXPRESS_HOME
 
 ROOT_URLCONF = "flyexpress.urls"
@@ -51,8 +52,8 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
-# Browsers share cookies between ports, so two sites on one machine need two names.
-SESSION_COOKIE_NAME = f"{socket_folder(FLYEXPRESS_HOME).name}-session"
+# Browsers share cookies between ports, so two sites on one machine need two names, unless behind one address.
+SESSION_COOKIE_NAME = f"{'flyexpress' if FLYEXPRESS_URL else socket_folder(FLYEXPRESS_HOME).name}-session"
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [NONE],

@@ -5,9 +5,11 @@ from django.http import HttpRequest
 
 from flyexpress.catalog.admin.base import ReadOnlyAdmin
 from flyexpress.catalog.models import ModelVersion
+from flyexpress.site.limits_admin import AllowanceAdmin
 from flyexpress.site.model_admin import ModelVersionAdmin
-from flyexpress.site.models import Upload
+from flyexpress.site.models import Allowance, Upload
 
+admin.site.register(Allowance, AllowanceAdmin)
 admin.site.register(ModelVersion, ModelVersionAdmin)
 
 

@@ -9,6 +9,7 @@ from flyexpress.catalog.models import Image
 from flyexpress.catalog.models.collections import Viewer, sees_everything
 from flyexpress.catalog.photographs import check_size
 from flyexpress.catalog.spreadsheets import csv_lines
+from flyexpress.catalog.tables import unpack
 from flyexpress.errors import InputError
 from staging.cycle14.analysis import analyse, read_embryos
 from staging.cycle14.embryos import Age, Analysis
@@ -17,9 +18,11 @@ from staging.cycle14.importer import parse_channels, without_name
 from staging.cycle14.model import AgeModel
 from staging.cycle14.models import ConfocalEmbryo
 from staging.cycle14.services import analyse_stored
+from staging.cycle14.stacks import is_image
 from staging.cycle14.versions import AGE
 
 MOST_SENT = 500  # embryos in one request
+MOST_TABLE_BYTES, MOST_TABLE_LINES = 10 * 10**6, 250_000  # a hundred embryos' nuclei
 
 
 @dataclass(frozen=True)
@@ -44,12 +47,25 @@ def analyse_upload(file: UploadedFile, model: AgeModel, *, channels: str, eve: s
     name = str(file.name)
     try:
         check_size(file.size or 0)
-        embryos = read_embryos(file.read(), name, channels=parse_channels(channels))
+        embryos = read_embryos(_bounded(file.read(), name), name, channels=parse_channels(channels))
         if len(embryos) > MOST_SENT:
             raise InputError(f"it holds more than {MOST_SENT} embryos. Split it, or use flyexpress age")
         return [analyse(embryo, model, eve=eve.strip()) for embryo in embryos]
     except InputError as error:
         raise InputError(f"“{name}”: {without_name(error, name)}") from error
+
+
+def _bounded(data: bytes, name: str) -> bytes:
+    """Anyone may send a table, and a small packed one could keep the server busy for minutes."""
+    data = data if is_image(data) else unpack(data, name)
+    if not is_image(data) and (
+        len(data) > MOST_TABLE_BYTES or max(map(data.count, b"\r\n")) > MOST_TABLE_LINES
+    ):
+        raise InputError(
+            f"it has more than {MOST_TABLE_BYTES // 10**6} MB or {MOST_TABLE_LINES:,} lines. "
+            "Split it, or use flyexpress age"
+        )
+    return data
 
 
 def stored_analysis(embryo: ConfocalEmbryo, channels: list[Image], model: AgeModel) -> Analysis:

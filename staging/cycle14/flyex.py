@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from flyexpress.catalog.tables import decode
+from flyexpress.catalog.tables import lines_of
 from flyexpress.errors import InputError
 from staging.cycle14.channels import MOST_CHANNELS, numbered
 from staging.cycle14.embryos import Embryo, Nuclei
@@ -27,8 +27,8 @@ def is_flyex(data: bytes) -> bool:
 def read_flyex(data: bytes, name: str) -> list[Embryo]:
     """One embryo, or several whose files were joined end to end."""
     blocks: list[list[tuple[int, str]]] = [[]]
-    for number, line in enumerate(decode(data, name).splitlines(), 1):
-        line = line.replace("\t", " ").strip(' \t\xa0"\ufeff')
+    for number, line in enumerate(lines_of(data, name), 1):
+        line = line.replace("\t", " ").strip('\r\n \t\xa0"\ufeff')
         if "<embryo name>" in line.casefold() and any(text[0] == "#" for _, text in blocks[-1]):
             blocks.append([])
         if line:

@@ -1,6 +1,5 @@
 """The channels of a confocal image file, in the microscope's own units."""
 
-import io
 import math
 import re
 from dataclasses import dataclass
@@ -14,8 +13,9 @@ from flyexpress.imaging.containers import (
     PILLOW_READERS,
     TIFF_SIGNATURES,
     VENDOR_SIGNATURES,
-    _tiff_stack,
+    open_tiff,
     read_pages,
+    tiff_stack,
 )
 from staging.cycle14.channels import MOST_CHANNELS, numbered
 
@@ -52,11 +52,10 @@ def read_stack(data: bytes) -> Stack:
 
 
 def _tiff(data: bytes) -> Stack:
-    import tifffile
-
-    with tifffile.TiffFile(io.BytesIO(data), _multifile=False) as tiff:
+    with open_tiff(data) as found:
+        tiff = found[0].keyframe.parent
         _check_single(tiff)
-        stacks = [_tiff_stack(series) for series in tiff.series]
+        stacks = [tiff_stack(series) for series in found]
         names = _names(tiff)
     alike = [stack for stack in stacks if stack.shape[1:] == stacks[0].shape[1:]]  # no thumbnails
     sections = np.moveaxis(np.concatenate(alike), 4, 2)

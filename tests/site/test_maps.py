@@ -15,6 +15,7 @@ from search.bits import to_masks
 from tests.embryos import add_images, simulated
 
 VENTRAL = "x=60&y=88"
+FROM_PAGE = {"Referer": "http://testserver/maps/"}  # whose links carry all of its address
 FILES = ["5/picture", "5/figure", "5/masks", "5/csv", "5/genes", "5", "sheet", "film", "arrays"]
 
 
@@ -83,7 +84,8 @@ def test_a_spot_lists_its_genes_and_their_names_stay_text(client, images):
 def test_simulated_images_are_marked_in_the_page_and_in_every_file(client, images):
     assert "3 genes, 3 images, all simulated" in client.get("/maps/").text
     for route in ("5/figure", "5/masks", "5/csv", "sheet", "film", "arrays"):
-        assert 'filename="simulated-' in client.get(f"/api/v1/maps/{route}/?{VENTRAL}")["Content-Disposition"]
+        reply = client.get(f"/api/v1/maps/{route}/?{VENTRAL}", headers=FROM_PAGE)
+        assert 'filename="simulated-' in reply["Content-Disposition"]
     assert "simulated" not in client.get("/api/v1/maps/9/figure/")["Content-Disposition"]
 
 
@@ -93,7 +95,7 @@ def test_a_private_map_is_for_those_who_see_all_its_collections(client, curator_
     addresses = ["/maps/", "/maps/spot/", "/api/v1/maps/", *(f"/api/v1/maps/{route}/" for route in FILES)]
     assert "unpublished" in curator_client.get(f"/maps/?{both}").text
     assert "Take in secret" in curator_client.get("/maps/").text
-    assert {client.get(f"{address}?{both}").status_code for address in addresses} == {400}
+    assert {client.get(f"{url}?{both}", headers=FROM_PAGE).status_code for url in addresses} == {400}
 
     page = client.get(f"/maps/?genotype=any&{VENTRAL}").text
     assert "3 genes, 3 images" in page
@@ -104,7 +106,7 @@ def test_a_private_map_is_for_those_who_see_all_its_collections(client, curator_
     member = User.objects.create_user("member")
     Collection.objects.get(name="secret").users.add(member)
     client.force_login(member)
-    assert {client.get(f"{address}?{both}").status_code for address in addresses} == {200}
+    assert {client.get(f"{url}?{both}", headers=FROM_PAGE).status_code for url in addresses} == {200}
 
 
 def test_a_browser_keeps_a_picture_only_while_it_is_current(client, images):
@@ -112,7 +114,7 @@ def test_a_browser_keeps_a_picture_only_while_it_is_current(client, images):
     assert "max-age" in client.get(address)["Cache-Control"]
     add_images(furrows("a", "b", "c", "d")[3:])
     assert client.get("/api/v1/maps/5/").json()["picture"] != address
-    assert "Cache-Control" not in client.get(address)
+    assert "max-age" not in client.get(address)["Cache-Control"]
 
 
 @pytest.mark.parametrize(
@@ -136,7 +138,7 @@ def test_bad_input_gets_a_sentence_that_helps(client, db, query, help):
 def test_an_empty_site_says_why_its_maps_are_empty(client, db):
     assert "There are no images for these maps" in client.get("/maps/?x=100&y=100").text
     for route in set(FILES) - {"film"}:
-        assert client.get(f"/api/v1/maps/{route}/?x=0&y=0").status_code == 200
+        assert client.get(f"/api/v1/maps/{route}/?x=0&y=0", headers=FROM_PAGE).status_code == 200
     add_images(furrows(""))
     assert "leaves out the 1 image without one" in client.get("/maps/").text
 

@@ -14,6 +14,7 @@ from flyexpress.errors import InputError
 
 UPSTREAM_BASES = 2000
 LONGEST_CUT = 20_000
+MOST_LINES = 5_000_000
 SUFFIXES = (".gff", ".gtf")
 
 _GENES = (b"gene", b"ncRNA_gene", b"protein_coding_gene")
@@ -41,6 +42,8 @@ def is_gff(data: bytes) -> bool:
 def read_loci(data: bytes, name: str) -> list[Locus]:
     """Each gene's span, so that its start is its outermost start of transcription."""
     loci: dict[tuple[str, str], Locus] = {}
+    if max(map(data.count, b"\r\n")) > MOST_LINES:
+        raise InputError(f"{name} has more than {MOST_LINES:,} lines. Keep only those of genes")
     for number, line in enumerate(data.splitlines(), 1):
         if line.startswith((b"##FASTA", b">")):
             break
@@ -72,6 +75,8 @@ def _locus(cells: list[str]) -> Locus:
     name = fbgn[0] if fbgn else said.get("gene_id") or symbol or said.get("ID", "")
     check_name("the gene's ID", name)
     check_name("the contig", cells[0], 100)
+    if not 1 <= int(cells[3]) <= int(cells[4]):
+        raise InputError("the start must be 1 or more, and not beyond the end")
     return Locus(name, symbol or name, cells[0], cells[6], int(cells[3]) - 1, int(cells[4]))
 
 

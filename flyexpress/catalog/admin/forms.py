@@ -126,7 +126,7 @@ class _ManyFilesInput(forms.FileInput):
     allow_multiple_selected = True
 
 
-class _ManyFilesField(forms.FileField):
+class ManyFilesField(forms.FileField):
     widget = _ManyFilesInput
 
     def clean(self, data: Any, initial: Any = None) -> Any:
@@ -135,7 +135,7 @@ class _ManyFilesField(forms.FileField):
 
 
 class BatchForm(forms.Form):
-    uploads = _ManyFilesField(
+    uploads = ManyFilesField(
         label="Files",
         allow_empty_file=True,
         help_text="Up to 1,000 images with or without a manifest, or zips of them: 4 GB in all.",

@@ -32,12 +32,12 @@ def fetch_gene_tables(progress: Progress = no_progress) -> list[tuple[str, bytes
         flybase = _address("FLYEXPRESS_FLYBASE_URL")
         if flybase.endswith("/"):
             flybase += _newest_id_table(downloader, flybase)
-        return _fetch(downloader, [flybase, _address("FLYEXPRESS_NCBI_URL")], progress)
+        return fetch_files(downloader, [flybase, _address("FLYEXPRESS_NCBI_URL")], progress)
 
 
 def fetch_ontology(progress: Progress = no_progress) -> list[tuple[str, bytes]]:
     with Downloader() as downloader:
-        return _fetch(
+        return fetch_files(
             downloader, [_address("FLYEXPRESS_FBBT_URL"), _address("FLYEXPRESS_TERM_MAP_URL")], progress
         )
 
@@ -72,7 +72,7 @@ def _newest_id_table(downloader: Downloader, folder: str) -> str:
     return max(names, default=b"fbgn_annotation_ID.tsv.gz").decode()
 
 
-def _fetch(downloader: Downloader, urls: list[str], progress: Progress) -> list[tuple[str, bytes]]:
+def fetch_files(downloader: Downloader, urls: list[str], progress: Progress) -> list[tuple[str, bytes]]:
     files: list[tuple[str, bytes]] = []
     for url in urls:
         progress(len(files), len(urls))

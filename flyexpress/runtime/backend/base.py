@@ -16,7 +16,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         deadline = time.monotonic() + RECOVERY_SECONDS
         while True:
-            embedded_postgres(settings.FLYEXPRESS_HOME).ensure_running()
+            try:
+                embedded_postgres(settings.FLYEXPRESS_HOME).ensure_running()
+            except OSError as error:
+                raise OperationalError(str(error)) from error
             try:
                 return super().get_new_connection(conn_params)
             except OperationalError:

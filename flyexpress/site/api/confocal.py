@@ -135,7 +135,10 @@ class EmbryoViewSet(ReadOnlyModelViewSet[ConfocalEmbryo]):
         correct_image(embryo.pk, edit, user=request.user, revision=edit.pop("revision", None))
         return self.retrieve(request)
 
-    @extend_schema(parameters=[EmbryoTableSerializer], responses={(200, "text/csv"): OpenApiTypes.STR})
+    @extend_schema(
+        parameters=[EmbryoTableSerializer],
+        responses={(200, "text/csv"): OpenApiTypes.STR, (200, "text/plain"): OpenApiTypes.STR},
+    )
     @action(detail=True)
     def table(self, request: Request, pk: str) -> HttpResponse:
         """Its nuclei or, where it has none, its profiles."""

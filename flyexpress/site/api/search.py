@@ -101,6 +101,8 @@ class _OpenView(APIView):
         if not isinstance(body, Mapping):
             raise InputError("the body must be a JSON object")
         form = serializer(data=self.request.query_params.dict() | {name: body[name] for name in body})
+        if unknown := sorted(set(body) - {*form.fields, "csrfmiddlewaretoken"}):
+            raise serializers.ValidationError(dict.fromkeys(unknown[:10], ("There is no such field.",)))
         form.is_valid(raise_exception=True)
         return form.validated_data
 
