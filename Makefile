@@ -7,7 +7,7 @@ demo: .venv/installed
 	$(BIN)/flyexpress serve --demo
 
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile
+	$(BIN)/pytest --numprocesses=2 --dist=loadgroup --no-loadscope-reorder
 
 lint: .venv/installed-lint
 	$(BIN)/ruff check .

@@ -26,6 +26,7 @@ setup()
 from flyexpress.catalog.models import Collection, Image
 from flyexpress.catalog.pipeline import outdated, start_refresh
 from flyexpress.catalog.removal import delete_images
+from search.maps.store import refresh_maps
 from staging.models import Prediction
 
 CLIENTS, RATE, SECONDS = 20, 100, 20
@@ -48,7 +49,7 @@ def hold(name: str, url: str, ids: list[int], seconds: int = SECONDS) -> None:
             try:
                 connection.request("GET", f"/api/v1/images/{queries[turn]}/similar/?limit=50")
                 reply = connection.getresponse()
-                good = b'"similarity"' in reply.read() and reply.status == 200
+                good = b'"results"' in reply.read() and reply.status == 200
             except (OSError, http.client.HTTPException):
                 connection.close()
                 good = False
@@ -68,6 +69,7 @@ def main(data: Path) -> None:
     staged = Image.objects.filter(view="lateral", stage__isnull=False, pattern__masks__isnull=False)
     ids = sorted(staged.values_list("pk", flat=True))
     print(f"{Image.objects.count():,} images")
+    refresh_maps()
     with served(home) as site, tempfile.TemporaryDirectory() as scratch:
         hold("Warming up", site.url, ids, 5)
         hold("Alone", site.url, ids)

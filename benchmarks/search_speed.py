@@ -16,6 +16,7 @@ from flyexpress.catalog.models import Image
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.stages import StageRange
 from search.bits import to_masks
+from search.maps.store import refresh_maps
 from search.models import STAINED, Pattern
 from search.options import Method
 
@@ -52,6 +53,7 @@ def main() -> None:
     ids = np.random.default_rng(1).choice(sorted(staged.values_list("pk", flat=True)), QUERIES, replace=False)
     queries = list(Image.objects.filter(pk__in=ids.tolist()).select_related("pattern"))
     print(f"{Image.objects.count():,} images")
+    refresh_maps()  # or the worker would be making them meanwhile
     with site(footprint=True) as (visitor, _):
         for stage, some in (("auto", queries), ("any", queries[::3])):
             for method in Method:

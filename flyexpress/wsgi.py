@@ -13,3 +13,4 @@ import_module("flyexpress.urls")
 for family in import_module("flyexpress.site.model_admin").FAMILIES.values():
     family.shipped.version  # noqa: B018
 gc.freeze()  # no collection then stops a request to walk through all of this
+gc.set_threshold(20_000)  # a request frees its own rows, so looking for cycles among them is wasted

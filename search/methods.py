@@ -1,13 +1,17 @@
 """Each method's similarity to a query, from 0 to 1, as an expression that Postgres scans."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from flyexpress.catalog.moments import Span
+from flyexpress.catalog.stages import StageRange
 from flyexpress.imaging.stain import STAIN_VERSION
 from search.bits import bit_text, unpack_blobs, weave
 from search.blobs import BLOB_VERSION, SEARCH_WEIGHTED, blob_similarity, fit_blobs
+from search.eigen import ALL_RANGES
 from search.models import MASK_BITS, Profile
 from search.options import Level, Method
 from search.queries import Mask, Query
@@ -41,13 +45,17 @@ def measure(query: Query, method: Method, level: Level) -> Measure:
         )
     if method is Method.EIGEN:
         version, vectors = source.eigen()
-        by_basis = joined(
-            "", (sql("WHEN {} THEN {}", str(key), _vector(vector)) for key, vector in vectors.items())
-        )
-        return Measure(
-            sql("inner_product(eigen, CASE eigen_key {} END)", by_basis), {"eigen_version": version}
-        )
+        return Measure(sql("inner_product(eigen, {})", _by_basis(vectors)), {"eigen_version": version})
     return Measure(sql("inner_product(wavelet, {})", _vector(source.wavelet())))
+
+
+def _by_basis(vectors: dict[str, Any]) -> Sql:
+    """A row's basis is that of the range in which its span begins. Numbers compare faster than its key."""
+    cases = (
+        sql("WHEN first_moment >= {} THEN {}", Span.of_range(name).first, _vector(vectors[name]))
+        for name in reversed(StageRange)
+    )
+    return sql("CASE {} ELSE {} END", joined("", cases), _vector(vectors[ALL_RANGES]))
 
 
 def _vector(values: ArrayLike) -> Sql:

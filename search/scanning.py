@@ -1,5 +1,9 @@
 """The exact scan: how many patterns there are to compare, and which are the nearest."""
 
+from functools import lru_cache
+
+from django.db import connection
+
 from search.blobs import SHORTLIST
 from search.filters import Candidates
 from search.hits import Ranked, with_genes
@@ -22,26 +26,33 @@ FLOOR = """
 
 
 def census(query: Query, candidates: Candidates, chosen: Measure) -> tuple[int, int]:
-    """The candidates besides the query, and how many of them hold vectors of other versions.
-
-    Nearly always no pattern at all does, which the ends of the indexes show.
-    """
+    """The candidates besides the query, and how many of them hold vectors of other versions."""
     itself = candidates.where(sql("image_id = {}::bigint", query.image_id))
-    ends = (sql(f"min({name}) = {{}} AND max({name}) = {{}}", it, it) for name, it in chosen.versions.items())
-    ((count, current),) = fetch(
-        sql(
-            "SELECT ({}) - ({}), {} FROM search_pattern WHERE {}",
-            sql(COUNT, candidates.condition),
-            sql(COUNT, itself.condition),
-            joined("AND", ends),
-            Candidates().condition,
-        ),
-        same_plan=candidates.usual,
-    )
+    state = sql("SELECT pg_current_snapshot()::text, ({})", sql(COUNT, itself.condition))
+    ((snapshot, own),) = fetch(state, same_plan=candidates.usual)
+    shared = (
+        candidates.usual and not connection.in_atomic_block
+    )  # a transaction's own writes change no snapshot
+    counted = _counted if shared else _counted.__wrapped__
+    count, current = counted(candidates.condition, tuple(chosen.versions.items()), snapshot)
     if current:
-        return count, 0
+        return count - own, 0
     stale = candidates.where(sql("NOT ({}) AND image_id <> {}", chosen.applies, query.image_id or 0))
-    return count, fetch(sql(COUNT, stale.condition))[0][0]
+    return count - own, fetch(sql(COUNT, stale.condition))[0][0]
+
+
+@lru_cache(maxsize=512)
+def _counted(condition: Sql, versions: tuple[tuple[str, int | str], ...], snapshot: str) -> tuple[int, bool]:
+    """How many rows pass, and whether every pattern has these versions, which the ends of the indexes show.
+
+    The snapshot changes with each write to the database, so the answer is reused only until then.
+    """
+    ends = (sql(f"min({name}) = {{}} AND max({name}) = {{}}", it, it) for name, it in versions)
+    statement = "SELECT ({}), {} FROM search_pattern WHERE {}"
+    ((count, current),) = fetch(
+        sql(statement, sql(COUNT, condition), joined("AND", ends), Candidates().condition)
+    )
+    return count, current
 
 
 def rank(query: Query, candidates: Candidates, chosen: Measure, options: Options, count: int) -> list[Ranked]:

@@ -8,6 +8,16 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that share a costly fixture run in one process: those of a file, and all that use Chromium."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(
+            pytest.mark.xdist_group(folder if folder == "browser" else f"{folder}.{item.path.stem}")
+        )
+
+
 @pytest.fixture(scope="session")
 def real_data():
     """The folder of real public data, which the project may not ship."""

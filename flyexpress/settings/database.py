@@ -27,7 +27,7 @@ DATABASES = {
             **{name: value for name, value in FLYEXPRESS_POSTGRES.items() if name != "dbname"},
             "prepare_threshold": 2,  # for search; the ORM's statements are never prepared
         },
-        "CONN_MAX_AGE": 600,
+        "CONN_MAX_AGE": None,  # a new connection maps the indexes' pages anew, which slows its first searches
         "CONN_HEALTH_CHECKS": True,
     }
 }

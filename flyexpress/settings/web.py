@@ -85,6 +85,7 @@ SPECTACULAR_SETTINGS = {
     "DESCRIPTION": "Gene expression in fly embryos, by exact developmental stage."
     + (" The collection on this site is simulated." if FLYEXPRESS_DEMO else ""),
     "VERSION": "1",
+    "DEFAULT_GENERATOR_CLASS": "flyexpress.site.api.schema.Generator",
     "SERVE_INCLUDE_SCHEMA": False,
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_NAME_OVERRIDES": {

@@ -1,5 +1,6 @@
 """The OpenAPI schema: what is added to every route's entry, and what a route declares in it."""
 
+import threading
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -15,6 +16,16 @@ ERROR = {
     "required": ["detail"],
     "additionalProperties": False,
 }
+
+
+class Generator(SchemaGenerator):
+    """The library loads its extensions on first use, and fails if two threads do so at once."""
+
+    turn = threading.Lock()
+
+    def parse(self, input_request: Any, public: bool) -> Any:
+        with self.turn:
+            return super().parse(input_request, public)
 
 
 def add_errors(result: dict[str, Any], **context: Any) -> dict[str, Any]:
@@ -41,7 +52,7 @@ def declared_names(view: Callable[..., Any], method: str) -> tuple[set[str], set
         def should_include_endpoint(self, path: str, callback: Any) -> bool:
             return callback is view
 
-    generator = SchemaGenerator(urlconf="flyexpress.site.api.urls")
+    generator = Generator(urlconf="flyexpress.site.api.urls")
     generator.endpoint_inspector_cls = OneRoute
     routes = generator.parse(None, public=True).values()
     operation = next((route[method] for route in routes if method in route), None)
