@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# As pip does for a wheel, so that the first command is as quick as the rest.
+COMPILE := $(BIN)/python -m compileall -q flyexpress staging search clustering
 
 .PHONY: demo test lint
 
@@ -20,8 +22,10 @@ $(BIN)/pip:
 
 .venv/installed: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable .
+	$(COMPILE)
 	@touch $@
 
 .venv/installed-%: pyproject.toml requirements.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(COMPILE)
 	@touch $@ .venv/installed

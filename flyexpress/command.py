@@ -1,5 +1,6 @@
 """The entry point of `flyexpress` and `manage.py`."""
 
+import gc
 import os
 import sys
 
@@ -46,6 +47,7 @@ def main() -> None:
     # The settings choose the data folder, and load before any command has parsed its options.
     if arguments[0] in ("serve", "signin") and "--demo" in arguments:
         os.environ["FLYEXPRESS_DEMO"] = "1"
+    gc.set_threshold(50_000)  # by default, looking for cycles takes a tenth of the start-up
     os.environ["DJANGO_SETTINGS_MODULE"] = "flyexpress.settings"
     from django.core.management import execute_from_command_line
 

@@ -24,7 +24,7 @@ def bit_text(masks: NDArray[np.bool_]) -> str:
 
 def weave(masks: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """One mask in place of three: along every row and column, the pixels take the thresholds in turn."""
-    rows, columns = np.indices(masks.shape[1:], sparse=True)
+    rows, columns = np.arange(masks.shape[1])[:, None], np.arange(masks.shape[2])
     return masks[(rows + columns) % 3, rows, columns]
 
 

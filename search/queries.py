@@ -39,7 +39,7 @@ class Source:
         """The bases' version, and the vector for each basis."""
         stored = self.stored
         bases = EIGEN.shipped if stored and stored.eigen_version == EIGEN.shipped.version else EIGEN.active()
-        if stored and stored.eigen_version == bases.version:
+        if stored and stored.eigen is not None and stored.eigen_version == bases.version:
             return bases.version, bases.stored_query_vectors(stored.eigen, stored.eigen_key)
         return bases.version, bases.query_vectors(self.stain())
 

@@ -10,6 +10,7 @@ from django.db.models import Count, Func, TextField
 from django.http import StreamingHttpResponse
 
 from flyexpress.catalog import storage, terms
+from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.importers.manifests import VALUES
 from flyexpress.catalog.models import Collection, GeneLabel, Image
 from flyexpress.catalog.models.images import ImageQuerySet
@@ -39,18 +40,27 @@ MANIFEST_COLUMNS = ["image", "embryo", "plane", "gene", "fbgn", *VALUES, "terms"
 
 def _with_terms(images: ImageQuerySet) -> Iterator[tuple[Image, dict[GeneLabel, list[str]]]]:
     """Each image, with the curated terms of each of its gene names."""
-    rows = images.prefetch_related(None).with_genes().select_related("file").order_by("pk").iterator(CHUNK)
-    for batch in batches(rows, CHUNK):
+    collections = Collection.objects.in_bulk()
+    known: dict[int, GeneLabel] = {}  # each is read once: prefetching would build one for every image
+    for batch in batches(images.prefetch_related(None).order_by("pk").iterator(CHUNK), CHUNK):
+        links = Image.labels.through.objects.filter(image__in=any_of((one.pk for one in batch), "bigint"))
+        labels = defaultdict(list)
+        for image_id, label_id in links.order_by("genelabel").values_list("image", "genelabel"):
+            labels[image_id].append(label_id)
+        known |= GeneLabel.objects.select_related("gene").in_bulk(
+            set().union(*labels.values()) - known.keys()
+        )
         pairs: dict[Collection, set[tuple[int, str]]] = defaultdict(set)
-        for image in batch:
-            pairs[image.collection].update((label.pk, image.term_range) for label in image.labels.all())
-        found = {
-            collection: terms.curated_terms(wanted, collection=collection)
-            for collection, wanted in pairs.items()
-        }
-        for image in batch:
-            known = found[image.collection]
-            yield image, {label: known.get((label.pk, image.term_range), []) for label in image.labels.all()}
+        ranges = [image.term_range for image in batch]
+        for image, name in zip(batch, ranges, strict=True):
+            image.collection = collections.get(image.collection_id) or image.collection
+            pairs[image.collection].update((pk, name) for pk in labels[image.pk])
+        found = {one: terms.curated_terms(wanted, collection=one) for one, wanted in pairs.items()}
+        for image, name in zip(batch, ranges, strict=True):
+            yield (
+                image,
+                {known[pk]: found[image.collection][pk, name] for pk in labels[image.pk] if pk in known},
+            )
 
 
 def table_lines(images: ImageQuerySet) -> Iterator[str]:
@@ -59,7 +69,7 @@ def table_lines(images: ImageQuerySet) -> Iterator[str]:
     def cells(image: Image, labelled: dict[GeneLabel, list[str]]) -> list[Any]:
         special = {
             "gene": "|".join(dict.fromkeys(str(label.gene or label) for label in labelled)),
-            "fbgn": "|".join(gene.fbgn for gene in image.genes if gene.fbgn),
+            "fbgn": "|".join(dict.fromkeys(one.gene.fbgn for one in labelled if one.gene and one.gene.fbgn)),
             "collection": image.collection.name,
             "stage": image.stage and stage_name(image.stage),
             "stage_score": image.stage_score and round(image.stage_score, 3),
@@ -82,7 +92,7 @@ def _manifest_lines(images: ImageQuerySet) -> Iterator[str]:
     columns = MANIFEST_COLUMNS + sorted(set(keys.values_list("key", flat=True).distinct()) - {"terms"})
 
     def rows() -> Iterator[list[Any]]:
-        for image, labelled in _with_terms(images):
+        for image, labelled in _with_terms(images.select_related("file")):
             cells = image.metadata | {column: getattr(image, field) for column, (field, _) in VALUES.items()}
             cells |= {name: "|".join(cells[name]) for name in ("accepted_terms", "rejected_terms")}
             cells |= {"image": _path(image), "embryo": image.embryo, "plane": image.plane}

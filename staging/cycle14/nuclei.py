@@ -126,9 +126,11 @@ def candidates(picture: Picture, inside: Mask) -> Candidates:
 def _equalization(picture: Picture, inside: Mask) -> Picture:
     """Divided by the brightness around it, a dim nucleus stands out as far as a bright one."""
     bright = max(float(np.quantile(picture[::3, ::3][inside[::3, ::3]], 0.99)), 1e-9)
-    small = cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+    small = np.asarray(
+        cv2.resize(picture, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), picture.dtype
+    )
     around = np.asarray(cv2.resize(blur(small, FIELD / 4), picture.shape[::-1]), np.float32)
-    return 1 / (np.maximum(around, 0) + np.float32(DARKEST * bright))
+    return np.asarray(1 / (np.maximum(around, 0) + np.float32(DARKEST * bright)), np.float32)
 
 
 def _best_scale(level: Picture, interior: Mask) -> float:

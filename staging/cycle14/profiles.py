@@ -52,4 +52,4 @@ def smoothed(profiles: Floats, sigma: float) -> Floats:
     rows = np.atleast_2d(profiles).astype(np.float64)
     width = 2 * round(4 * sigma / STEP) + 1
     blurred = cv2.GaussianBlur(rows, (width, 1), sigma / STEP, borderType=cv2.BORDER_REPLICATE)
-    return blurred.reshape(profiles.shape)
+    return np.asarray(blurred, np.float64).reshape(profiles.shape)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -91,7 +92,7 @@ def _likely_way_round(pattern: Floats) -> Floats:
     return pattern[::-1] if peak < 29 or 56 < peak < 71 else pattern
 
 
-def standardized(shapes: NDArray[np.floating]) -> NDArray[np.floating]:
+def standardized(shapes: NDArray[Any]) -> NDArray[Any]:
     """Mean 0 and length 1 along the last axis, so that a product of two is their correlation."""
     centred = shapes - shapes.mean(axis=-1, keepdims=True)
     return centred / np.sqrt(np.einsum("...i,...i", centred, centred) + 1e-12)[..., None]

@@ -40,9 +40,8 @@ def measure(planes: NDArray[Any]) -> Nuclei:
     rows, columns = np.nonzero(cores)
     owners = cores[rows, columns] - 1
     areas = np.bincount(owners)
-    x, y, *means = (
-        np.bincount(owners, v) / areas for v in (columns, rows, *(p[rows, columns] for p in levelled))
-    )
+    values: list[np.ndarray] = [columns, rows, *(plane[rows, columns] for plane in levelled)]
+    x, y, *means = (np.bincount(owners, each) / areas for each in values)
     pad = POLE * np.sqrt(inside.sum() / len(x))
     nuclei = Nuclei(np.arange(len(x)), _percent(x, pad), 100 - _percent(y, pad), np.column_stack(means))
     order = np.argsort(nuclei.ap)

@@ -13,7 +13,7 @@ from django.db import OperationalError
 from django_typer.management import TyperCommand
 from rich import progress as bars
 from rich.console import Console
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from flyexpress.catalog.reports import Progress, Report
@@ -22,6 +22,7 @@ from flyexpress.catalog.stages import stage_name
 from flyexpress.errors import InputError
 
 MOST_NOTES = 20  # every skipped row is printed, but only this many remarks
+MOST_FOLDED = 200  # rows; fitting a longer table to the terminal takes seconds
 
 
 class Format(StrEnum):
@@ -54,8 +55,12 @@ class ProductCommand(TyperCommand):
 
 
 def say(message: str) -> None:
-    """Print a message on standard error, with no character that a terminal would obey."""
-    print("".join(c if c.isprintable() or c == "\n" else "?" for c in message), file=sys.stderr)
+    print("\n".join(map(_harmless, message.split("\n"))), file=sys.stderr)
+
+
+def _harmless(text: str) -> str:
+    """With no character that a terminal would obey."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else "?" for c in text)
 
 
 @contextmanager
@@ -100,9 +105,18 @@ def print_rows(rows: Iterable[dict[str, Any]], columns: Sequence[str], form: For
     elif form is Format.CSV:
         sys.stdout.writelines(csv_lines(columns, cells))
     else:
-        table = Table(*columns, box=None, pad_edge=False)
-        for row in cells:
-            table.add_row(*(Text("" if cell is None else str(cell)) for cell in row))
-        for column in table.columns:
-            column.overflow = "fold"
-        Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+        _print_table(
+            columns, [["" if cell is None else _harmless(str(cell)) for cell in row] for row in cells]
+        )
+
+
+def _print_table(columns: Sequence[str], rows: list[list[str]]) -> None:
+    if sys.stdout.isatty() and len(rows) <= MOST_FOLDED:
+        table = Table(*(Column(name, overflow="fold") for name in columns), box=None, pad_edge=False)
+        for row in rows:
+            table.add_row(*map(Text, row))
+        Console().print(table)
+        return
+    widths = [max(map(len, column)) for column in zip(columns, *rows, strict=True)]
+    for line in (columns, *rows):
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
