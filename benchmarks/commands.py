@@ -17,8 +17,6 @@ from benchmarks.product import photographs, setup, site
 
 setup()
 
-from django.db.models import Count
-
 from clustering.models import Cluster
 from clustering.motifs.models import Motif
 
@@ -71,7 +69,7 @@ def main(data: Path, scratch: Path) -> None:
     run("cluster", "cluster")
     run("import sequences, 12,440", "import", "sequences", data / "sequences/dmel_upstream2000.fa.gz")
     run("import motifs, JASPAR", "import", "motifs", min(data.glob("motifs/*.jaspar")))
-    cluster = Cluster.objects.annotate(size=Count("genes")).filter(size__lte=300).latest("size", "pk")
+    cluster = Cluster.objects.filter(size__lte=300).latest("size", "pk")
     run(f"motifs discover, {cluster.genes.count()} genes", "motifs", "discover", "--cluster", cluster.pk)
     run("motifs enrich, the same", "motifs", "enrich", "--cluster", cluster.pk)
     run(

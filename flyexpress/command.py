@@ -1,5 +1,6 @@
 """The entry point of `flyexpress` and `manage.py`."""
 
+import atexit
 import gc
 import os
 import sys
@@ -47,7 +48,9 @@ def main() -> None:
     # The settings choose the data folder, and load before any command has parsed its options.
     if arguments[0] in ("serve", "signin") and "--demo" in arguments:
         os.environ["FLYEXPRESS_DEMO"] = "1"
-    gc.set_threshold(50_000)  # by default, looking for cycles takes a tenth of the start-up
+    # Looking for cycles would take a tenth of a short command, as it starts and again as it ends.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     os.environ["DJANGO_SETTINGS_MODULE"] = "flyexpress.settings"
     from django.core.management import execute_from_command_line
 
