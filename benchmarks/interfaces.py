@@ -101,8 +101,8 @@ def addresses() -> tuple[dict[str, list[str]], dict[str, list[str]]]:
 
 
 def send(client: httpx.Client, url: str, path: Path, field: str = "image") -> None:
-    fields = {"csrfmiddlewaretoken": client.cookies["csrftoken"]}
-    client.post(url, data=fields, files={field: path.read_bytes()}).raise_for_status()
+    headers = {"X-CSRFToken": client.cookies["csrftoken"]}
+    client.post(url, headers=headers, files={field: path.read_bytes()}).raise_for_status()
 
 
 def main(data: Path) -> None:

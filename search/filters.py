@@ -116,10 +116,15 @@ def narrowed(options: Options, viewer: Viewer) -> tuple[Candidates, str]:
 def has_term(name: str, viewer: Viewer) -> Sql:
     """Curators gave the term, or a part of it, to one of the image's genes in the image's range."""
     annotated = (
-        Annotation.objects.live().visible_to(viewer).filter(term__in=terms.parts(term_named(name, viewer)))
+        Annotation.objects.live().visible_to(viewer).filter(term__in=terms.part_ids(term_named(name, viewer)))
     )
-    pairs = subquery(
-        annotated.filter(label__gene__labels__isnull=False).values("stage_range", "label__gene__labels")
+    # Its gene may stand under other names too.
+    pairs = sql(
+        """
+        SELECT stage_range, same.id FROM (SELECT DISTINCT * FROM ({}) given (stage_range, gene)) genes
+        JOIN catalog_genelabel same ON same.gene_id = gene
+        """,
+        subquery(annotated.values("stage_range", "label__gene")),
     )
     # IS TRUE makes Postgres hash the pairs once. As a join, it misjudges their number badly.
     return sql(LABELLED, sql("(search_pattern.stage_range, genelabel_id) IN ({}) IS TRUE", pairs))

@@ -32,8 +32,9 @@ def possible_stages(image: Image) -> tuple[int, ...]:
 
 def term_named(text: str, viewer: Viewer) -> Term:
     """The term with this name, id or synonym."""
-    found = terms.find_terms(text, viewer, 5)
     key = term_key(text)
+    named = Term.objects.visible_to(viewer).without_flags().filter(key=key)
+    found = list(named) or terms.find_terms(text, viewer, 5)
     for term in found:
         if key in (term.key, term_key(term.fbbt), *term.synonyms, *map(term_key, term.old_ids)):
             return term

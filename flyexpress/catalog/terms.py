@@ -150,8 +150,12 @@ def find_terms(text: str, viewer: Viewer, limit: int = 10) -> list[Term]:
 
 def parts(term: Term) -> TermQuerySet:
     """The term and all below it by is-a and part-of, with BDGP's names for them."""
-    # As an array, they are taken for few. Postgres would otherwise read every annotation to find theirs.
-    return Term.objects.filter(pk__in=RawSQL(f"SELECT unnest(ARRAY({_PARTS}))", [term.pk, term.pk]))
+    return Term.objects.filter(pk__in=part_ids(term))
+
+
+def part_ids(term: Term) -> RawSQL:
+    """As an array, they are taken for few. Postgres would otherwise read every annotation to find theirs."""
+    return RawSQL(f"SELECT unnest(ARRAY({_PARTS}))", [term.pk, term.pk])
 
 
 def genes_expressed_in(term: Term, viewer: Viewer) -> QuerySet[Gene]:

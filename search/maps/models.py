@@ -61,6 +61,7 @@ class MapBasis(models.Model):
     unstained = models.BigIntegerField(default=0, help_text="Of the annotations that say `no staining`.")
 
     class Meta:
+        verbose_name_plural = "map basis"
         constraints = [models.CheckConstraint(name="maps_have_one_basis", condition=Q(id=1))]
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db import models, transaction
 from django.db.models import Exists, OuterRef, Q
+from django.db.models.expressions import RawSQL
 from django.db.models.signals import post_delete
 from django.dispatch import receiver
 from django.urls import reverse
@@ -18,6 +19,11 @@ from flyexpress.catalog.moments import TemporalClasses, parse_span
 from staging.cycle14.embryos import Age, Floats
 
 SAME_EMBRYO = Q(collection=OuterRef("collection"), file=OuterRef("file"), embryo=OuterRef("embryo"))
+# Each image is looked up by its key. With a plain join, Postgres walks all images to find the few channels.
+FIRST_CHANNELS = """
+    SELECT DISTINCT ON (collection_id, file_id, embryo) id FROM catalog_image
+    WHERE id = ANY(ARRAY(SELECT image_id FROM cycle14_channel)) ORDER BY collection_id, file_id, embryo, plane
+"""
 
 
 class EmbryoQuerySet(ImageQuerySet):
@@ -46,8 +52,7 @@ class EmbryoQuerySet(ImageQuerySet):
 
 class EmbryoManager(models.Manager.from_queryset(EmbryoQuerySet)):  # type: ignore[misc]
     def get_queryset(self) -> EmbryoQuerySet:
-        earlier = Image.objects.filter(SAME_EMBRYO, plane__lt=OuterRef("plane"), channel__isnull=False)
-        return super().get_queryset().filter(~Exists(earlier), channel__isnull=False)
+        return super().get_queryset().filter(pk__in=RawSQL(FIRST_CHANNELS, []))
 
 
 class ConfocalEmbryo(Image):

@@ -12,8 +12,8 @@ class GeneQuerySet(models.QuerySet["Gene"]):
         """FlyBase's genes are public. A provisional one is as private as the images and terms under it."""
         if sees_everything(viewer):
             return self
-        shown = GeneLabel.objects.visible_to(viewer).filter(gene=OuterRef("pk"))
-        return self.filter(~Q(fbgn="") | Exists(shown))
+        shown = GeneLabel.objects.visible_to(viewer).filter(gene__fbgn="")
+        return self.filter(~Q(fbgn="") | Q(pk__in=shown.values("gene")))
 
     def provisional(self) -> Self:
         return self.filter(fbgn="")

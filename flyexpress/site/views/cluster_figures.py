@@ -79,7 +79,8 @@ def flow(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> dict[str, Any] |
         return None
     weights: Counter[tuple[str, int]] = Counter()
     for source, target, genes in steps:
-        weights.update({source: genes**2, target: genes**2})
+        weights[source] += genes**2
+        weights[target] += genes**2
 
     nodes: dict[tuple[str, int], dict[str, Any]] = {}
     columns: list[dict[str, Any]] = []
@@ -93,7 +94,7 @@ def flow(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> dict[str, Any] |
     drawn = [
         (nodes[source], nodes[target], genes)
         for source, target, genes in steps
-        if {source, target} <= nodes.keys()
+        if source in nodes and target in nodes
     ]
     most = max((genes for _, _, genes in drawn), default=1)
     return {
