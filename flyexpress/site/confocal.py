@@ -14,11 +14,12 @@ from flyexpress.errors import InputError
 from staging.cycle14.analysis import analyse, read_embryos
 from staging.cycle14.embryos import Age, Analysis
 from staging.cycle14.flyex import write_flyex
-from staging.cycle14.importer import parse_channels, without_name
 from staging.cycle14.model import AgeModel
 from staging.cycle14.models import ConfocalEmbryo
+from staging.cycle14.options import parse_channels
 from staging.cycle14.services import analyse_stored
 from staging.cycle14.stacks import is_image
+from staging.cycle14.storing import without_name
 from staging.cycle14.versions import AGE
 
 MOST_SENT = 500  # embryos in one request

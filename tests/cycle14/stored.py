@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import cache
 
 from staging.cycle14.flyex import write_flyex
-from staging.cycle14.importer import Options, import_path
+from staging.cycle14.importer import import_path
 from staging.cycle14.models import ConfocalEmbryo
+from staging.cycle14.options import Options
 from staging.cycle14.rendering import simulate, simulate_profile
 
 

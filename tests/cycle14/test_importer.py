@@ -17,8 +17,9 @@ from flyexpress.imaging.stain import Expression, extract_stain
 from staging.cycle14.analysis import analyse, read_embryos
 from staging.cycle14.flyex import write_flyex
 from staging.cycle14.frames import draw_frames
-from staging.cycle14.importer import Options, import_path
+from staging.cycle14.importer import import_path
 from staging.cycle14.models import Channel, ConfocalEmbryo
+from staging.cycle14.options import Options
 from staging.cycle14.rendering import render_tiff, simulate
 from staging.cycle14.services import channels_of, mean_profiles, stage_of_cycle
 from staging.cycle14.versions import AGE, train_from_curators

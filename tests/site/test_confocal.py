@@ -12,9 +12,10 @@ from django.test.utils import CaptureQueriesContext
 
 from flyexpress.catalog.models import File, Image, Job
 from staging.cycle14.analysis import analyse, read_embryos
-from staging.cycle14.importer import Options, import_path
+from staging.cycle14.importer import import_path
 from staging.cycle14.model import AgeModel
 from staging.cycle14.models import ConfocalEmbryo
+from staging.cycle14.options import Options
 from staging.cycle14.versions import AGE
 from tests.cycle14.stored import add_file, flyex_table, profile_table
 

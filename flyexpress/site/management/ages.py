@@ -15,7 +15,8 @@ from flyexpress.runtime.database import prepare_database
 from staging.cycle14.analysis import read_embryos
 from staging.cycle14.embryos import Embryo
 from staging.cycle14.furrow import read_curve
-from staging.cycle14.importer import SUFFIXES, parse_channels
+from staging.cycle14.importer import SUFFIXES
+from staging.cycle14.options import parse_channels
 from staging.cycle14.training import example_of
 from staging.cycle14.versions import AGE, curated_embryos
 

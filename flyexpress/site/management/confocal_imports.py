@@ -33,7 +33,8 @@ class ConfocalImports(ProductCommand):
         dry_run: DryRunOption = False,
     ) -> None:
         """Import confocal embryos and give them an age. Returns when their channels are searchable."""
-        from staging.cycle14.importer import Options, import_path
+        from staging.cycle14.importer import import_path
+        from staging.cycle14.options import Options
 
         given = {"channels": channels, "eve": eve, "genotype": genotype, "assay": assay, "credit": credit}
         options = Options.parse({**given, "simulated": simulated})
