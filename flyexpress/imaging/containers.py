@@ -35,8 +35,10 @@ HALVED_FROM = 1400
 LARGEST_COPY = 2048
 BAND_PIXELS = 2_000_000  # converted at a time, so that no conversion holds the whole picture
 
-# Keyed by a pattern for the first bytes. Opening by class skips Pillow's process-wide pixel
-# limit, which is lower than ours.
+Image.MAX_IMAGE_PIXELS = MAX_PIXELS  # Pillow's own limit is lower. It refuses at twice this
+TOO_MANY_PIXELS = f"over the limit of {MAX_PIXELS // 10**6} megapixels; crop it or export a smaller copy"
+
+# Keyed by a pattern for the first bytes.
 PILLOW_READERS: dict[bytes, type[ImageFile.ImageFile]] = {
     b"\xff\xd8\xff": JpegImagePlugin.JpegImageFile,
     b"\x89PNG": PngImagePlugin.PngImageFile,
@@ -93,6 +95,8 @@ def read_pages(data: bytes) -> list[Page]:
                     return [_pillow_page(image, data)]
     except InputError:
         raise
+    except Image.DecompressionBombError as error:
+        raise InputError(f"the image is {TOO_MANY_PIXELS}") from error
     except Exception as error:  # the codecs raise a dozen unrelated types on damaged input
         raise InputError("the file is damaged or cut short; copy or export it again") from error
     if not data:
@@ -106,10 +110,7 @@ def _in_turn(unpacked_bytes: int) -> AbstractContextManager[object]:
 
 def _check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
-        raise InputError(
-            f"the image is {width:,}×{height:,} pixels, over the limit of {MAX_PIXELS // 10**6} "
-            "megapixels; crop it or export a smaller copy"
-        )
+        raise InputError(f"the image is {width:,}×{height:,} pixels, {TOO_MANY_PIXELS}")
     if min(width, height) < MIN_SIDE * _reduction(width, height):
         raise InputError(
             f"the image is {width:,}×{height:,} pixels, too few to show an embryo; use the full photograph"
