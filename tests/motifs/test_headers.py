@@ -22,6 +22,8 @@ def read(header, file="a.fa"):
         ("eve_P1 promoter", "eve_P1", "upstream", "Dmel", "eve"),
         ("E(z) Enhancer of zeste", "E(z)", "upstream", "Dmel", "E(z)"),
         ("sr stripe", "sr", "upstream", "Dmel", "sr"),
+        ("a new enhancer", "a new enhancer", "enhancer", "Dmel", None),
+        ("a upstream 2 kb", "a", "upstream", "Dmel", "a"),
         ("crm", "crm", "upstream", "Dmel", "crm"),
         ("Dsp1", "Dsp1", "upstream", "Dmel", "Dsp1"),
         ("Dsp1_a", "Dsp1_a", "enhancer", "Dmel", "Dsp1"),

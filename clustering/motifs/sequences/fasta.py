@@ -122,12 +122,13 @@ def _record(header: str, bases: str, stem: str, species: str, kind: Kind | None)
             "If this is a genome, import it together with its GFF"
         )
     species = parse_species(said["species"]) if "species" in said else title.species or species
-    guess = gene_in_name(name)
+    prose = "region" not in said and headers.is_prose(title)
+    guess = "" if prose else gene_in_name(name)
     symbol = said.get("gene") or said.get("symbol") or said.get("name") or guess
     identifier = guess if is_identifier(guess) and guess != symbol else ""
     stated = kind or _stated_kind(words[0], name, title.description, stem)
     kind = Kind(said["kind"]) if said.get("kind") in list(Kind) else stated or _guessed_kind(name)
-    if kind is Kind.ENHANCER and guess and "_" not in name and "region" not in said:
+    if prose or (kind is Kind.ENHANCER and guess and "_" not in name and "region" not in said):
         name = f"{name} {title.description}"[:LONGEST_NAME].strip()  # one gene has many enhancers
     return Record(
         name,

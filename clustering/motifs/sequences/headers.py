@@ -15,6 +15,7 @@ _UCSC = re.compile(r"(?P<assembly>[a-z]{2,3}(?:[A-Z][a-z]{2})?\d)_(?:ct_[^_]+_\d
 _TRANSCRIPT = re.compile(r"[NX][MR]_\d+(\.\d+)?|FBtr\d{7}")
 _NUMBER = re.compile(r"[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?%?|NA|NaN")
 _NO_GENE = re.compile(r"Unspecified_|[NX][MR]_\d|FBtr\d|(?i:peak|region|seq)[_-]?\d+$|VT\d{4}|GMR\d\d[A-H]\d")
+_PROSE = re.compile(r"(?i:an?|the|my) (?!upstream|promoter|enhancer|arc\b)[a-z]")
 _ENDS_IN_PLACE = re.compile(r"[_:]\d{4,}[_-]\d{4,}$")
 _LENGTH = re.compile(r"[(\[]?\b\d[\d,.]* ?(bp|nt|kb)\b[)\]]?", re.IGNORECASE)
 
@@ -77,6 +78,11 @@ def gene_in_name(name: str) -> str:
 def is_place_or_number(name: str) -> bool:
     """Some are also synonyms of genes, as `chr1` and `2.1` are, but nobody means those."""
     return bool(re.match(rf"{_CHROMOSOME}($|[_:|])|{_SPAN}$", name)) or is_number(name)
+
+
+def is_prose(title: Title) -> bool:
+    """`a` is the symbol of the gene arc, but not in `a new enhancer`."""
+    return bool(_PROSE.match(f"{title.name} {title.description}"))
 
 
 def is_chromosome(name: str) -> bool:
