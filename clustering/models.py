@@ -8,8 +8,10 @@ from django.db.models.signals import pre_delete
 from django.dispatch import receiver
 from django.urls import reverse
 
+from flyexpress.catalog.bulk import any_of, repoint
 from flyexpress.catalog.models import Collection, Gene, Image, Job
 from flyexpress.catalog.models.collections import Viewer, sees_everything
+from flyexpress.catalog.models.genes import genes_replaced
 from flyexpress.catalog.models.images import RANGE_CHOICES
 
 
@@ -186,3 +188,18 @@ class Member(models.Model):
 def delete_runs_of_collection(instance: Collection, **signal: Any) -> None:
     """A run that merely forgot a private collection would be shown to everyone."""
     Run.objects.filter(collections=instance).delete()
+
+
+@receiver(genes_replaced)
+def follow_genes_in_runs(successors: dict[int, int], **signal: Any) -> None:
+    """Where two members of a cluster prove to be one gene, the more typical stays."""
+    concerned = Member.objects.filter(gene__in=any_of([*successors, *successors.values()], "bigint"))
+    rows = concerned.order_by("-pk").values_list("pk", "cluster", "gene")
+    kept = {(cluster, successors.get(gene, gene)): pk for pk, cluster, gene in rows}
+    concerned.exclude(pk__in=any_of(kept.values(), "bigint")).delete()
+    repoint(Member, "gene_id", successors)
+    for tree in Tree.objects.only(*Tree.SET_ASIDE):
+        for reason in Tree.SET_ASIDE:
+            if not successors.keys().isdisjoint(genes := getattr(tree, reason)):
+                setattr(tree, reason, list(dict.fromkeys(successors.get(gene, gene) for gene in genes)))
+                tree.save(update_fields=[reason])

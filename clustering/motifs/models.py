@@ -13,8 +13,10 @@ from django.urls import reverse
 from clustering.models import Cluster
 from clustering.motifs.sequences.fasta import KIND_NAMES, Kind
 from clustering.motifs.sequences.species import REFERENCE
+from flyexpress.catalog.bulk import repoint
 from flyexpress.catalog.models import Collection, Gene, GeneLabel, Job
 from flyexpress.catalog.models.collections import Viewer, sees_everything
+from flyexpress.catalog.models.genes import genes_replaced
 
 if TYPE_CHECKING:
     from clustering.motifs import matrices
@@ -368,3 +370,14 @@ class PatternCheck(models.Model):
 def delete_checks_of_collection(instance: Collection, **signal: Any) -> None:
     """A check that merely forgot a private collection would be shown to everyone."""
     PatternCheck.objects.filter(collections=instance).delete()
+
+
+@receiver(genes_replaced)
+def follow_genes_in_motifs(successors: dict[int, int], **signal: Any) -> None:
+    repoint(Site, "gene_id", successors)
+    former = list(successors)
+    for check in PatternCheck.objects.filter(Q(own__overlap=former) | Q(retrieved__overlap=former)):
+        check.own = [successors.get(gene, gene) for gene in check.own]
+        check.retrieved = [successors.get(gene, gene) for gene in check.retrieved]
+        check.images = {str(successors.get(int(gene), gene)): ids for gene, ids in check.images.items()}
+        check.save(update_fields=["own", "retrieved", "images"])

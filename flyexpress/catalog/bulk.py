@@ -2,7 +2,7 @@
 
 import gc
 import zlib
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 from django.db import connection, models, transaction
@@ -29,6 +29,16 @@ def insert_new(model: type[models.Model], fields: Sequence[str], rows: Collectio
             [list(column) for column in zip(*rows, strict=True)],
         )
         return int(cursor.rowcount)
+
+
+def repoint(model: type[models.Model], column: str, successors: Mapping[int, int]) -> None:
+    """Replace each of these ids in a column by its successor."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"UPDATE {model._meta.db_table} SET {column} = heir "
+            f"FROM unnest(%s::bigint[], %s::bigint[]) moves (former, heir) WHERE {column} = former",
+            [list(successors), list(successors.values())],
+        )
 
 
 def analyze(*changed: type[models.Model]) -> None:

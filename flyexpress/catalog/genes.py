@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -10,7 +11,7 @@ from django.contrib.auth.models import User
 
 from flyexpress.catalog.bulk import any_of, insert_new, sole_writer
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
-from flyexpress.catalog.models.genes import NameKind
+from flyexpress.catalog.models.genes import NameKind, genes_replaced
 from flyexpress.catalog.resolver import Match, Outcome, Resolution, resolve, resolve_spellings, suggest
 from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, check_name, gene_key, plain_name
 from flyexpress.errors import InputError
@@ -106,7 +107,9 @@ def refresh_labels() -> int:
         GeneLabel.objects.bulk_create(
             changed, update_conflicts=True, unique_fields=["id"], update_fields=["gene", "status"]
         )
-        _drop_unused_provisional_genes()
+        _drop_unused_provisional_genes(
+            (old, label.gene_id) for label, (old, _) in zip(labels, before, strict=True)
+        )
     return len(changed)
 
 
@@ -146,11 +149,20 @@ def _provisional_genes(symbols: set[str]) -> dict[str, Gene]:
     return genes | {gene.symbol: gene for gene in new}
 
 
-def _drop_unused_provisional_genes() -> None:
-    Gene.objects.provisional().filter(labels=None).delete()
+def _drop_unused_provisional_genes(moves: Iterable[tuple[int | None, int | None]]) -> None:
+    """`moves` are labels' genes, before and after. A gene whose labels all went to one lives on as that."""
+    unused = Gene.objects.provisional().filter(labels=None)
+    heirs = defaultdict(set)
+    for old, new in moves:
+        heirs[old].add(new)
+    only_heirs = {pk: heirs[pk].pop() for pk in unused.values_list("pk", flat=True) if len(heirs[pk]) == 1}
+    if successors := {old: new for old, new in only_heirs.items() if new}:
+        genes_replaced.send(Gene, successors=successors)
+    unused.delete()
 
 
 def _save_choice(label: GeneLabel, user: User, message: str) -> None:
+    before = GeneLabel.objects.get(pk=label.pk).gene_id
     label.save(update_fields=["gene", "status"])
     LogEntry.objects.log_actions(user.pk, [label], CHANGE, message)
-    _drop_unused_provisional_genes()
+    _drop_unused_provisional_genes([(before, label.gene_id)])

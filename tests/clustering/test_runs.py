@@ -7,11 +7,13 @@ from clustering.models import Cluster, Run
 from clustering.parameters import Parameters
 from clustering.patterns import gene_patterns
 from clustering.runs import comparison, new_repeat, new_run, run_now, start
+from flyexpress.catalog.importers.genes import import_genes
 from flyexpress.catalog.jobs import run_job
 from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Image, Job, Term
 from flyexpress.errors import InputError
 from search.bits import to_masks
 from search.models import Pattern
+from tests.catalog.reference import flybase_file
 from tests.clustering.planted import OTHER_TERMS, PLANTED_TERM, painted
 from tests.embryos import add_images
 
@@ -48,6 +50,23 @@ def test_planted_genes_come_out_as_one_set_though_one_lacks_a_range(lab, given):
         for term in (PLANTED_TERM, *OTHER_TERMS)
     ]
     assert sorted(map(symbols, run.clusters.filter(period="4-6"))) == sorted(painted_alike)
+
+
+def test_a_run_follows_its_genes_when_their_names_are_resolved_and_then_merged(lab):
+    more_images(["blank"], term=None)
+    run = finished()
+    found, tree = run.clusters.through_time().get(), run.trees.get(period="4-6")
+    names = [*lab.genes[2:], "blank"]
+    table = [(name, f"FBgn900010{n}", "", f"CG9010{n}", "") for n, name in enumerate(names)]
+    import_genes([flybase_file(table)])
+    assert found.genes.of_flybase().count() == 4
+    assert symbols(found) == sorted(lab.genes)
+    tree.refresh_from_db()
+    assert tree.unstained == [Gene.objects.get(fbgn="FBgn9000104").pk]
+
+    merged = [("whole", "FBgn9000200", "FBgn9000100,FBgn9000101", "CG90200", ""), *table[2:]]
+    import_genes([flybase_file(merged)])
+    assert symbols(found) == sorted([*lab.genes[:2], "whole", *lab.genes[4:]])
 
 
 def test_without_gaps_the_gene_that_lacks_a_range_is_left_out(lab):

@@ -153,7 +153,7 @@ def test_pages_outlive_deleted_images_and_replaced_genes(run, found, client):
     Gene.objects.get(symbol="sim-5").delete()
     page = client.get(run.clusters.get(period="4-6", genes__symbol="nan").get_absolute_url()).text
     assert "Its image is no longer here" in page
-    assert "1 of its 6 genes had provisional names" in page
+    assert "1 of its 6 genes have since been merged or split" in page
     assert {client.get(address).status_code for address in (*addresses(run), found.get_absolute_url())} == {
         200
     }

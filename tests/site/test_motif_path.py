@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from Bio import motifs as biopython
 from Bio.Seq import reverse_complement
+from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 
@@ -18,7 +19,8 @@ from clustering.motifs.importer import import_motifs
 from clustering.motifs.models import Motif, MotifSet, PatternCheck, RegionSet, Scan, Sequence
 from clustering.motifs.sequences.choice import choose, of_cluster
 from clustering.motifs.sequences.importer import Options, import_sequences
-from flyexpress.catalog.models import Collection, Gene, Job
+from flyexpress.catalog.genes import settle
+from flyexpress.catalog.models import Collection, Gene, GeneLabel, Job
 from tests.embryos import add_images
 from tests.motifs import planted
 from tests.motifs.planted import FURTHER, OWN, WORD
@@ -128,6 +130,21 @@ def test_a_files_motif_is_counted_in_all_of_its_clusters_genes(client, cluster):
     assert imported.sites.get().sequence.region.name == OWN[0]
     (conserved,) = client.get(f"/api/v1/motifs/{imported.pk}/").json()["conservation"]
     assert (conserved["genes"], conserved["with_site"]) == (len(OWN), len(OWN))
+
+
+def test_sites_and_checks_follow_a_gene_that_a_curator_replaces(client, cluster, motif):
+    text = f"{FIMO_HEADER}MA0001.1\tvfl\t{OWN[0]}_Dmel\t1\t{len(WORD)}\t+\t9\t1e-5\t0.1\t{WORD}\n"
+    imported = import_motifs(text.encode(), "fimo.tsv", cluster=cluster).set.motifs.get()
+    check = PatternCheck.objects.get(measure="patterns")
+    curator = User.objects.create(username="chooser")
+    for number, gene in enumerate([Gene.objects.get(symbol=OWN[0]).pk, check.retrieved[0]]):
+        heir = Gene.objects.create(symbol=f"heir{number}", fbgn=f"FBgn900000{number}")
+        settle(GeneLabel.objects.get(gene=gene), heir, user=curator)
+    check.refresh_from_db()
+    assert imported.sites.get().gene.symbol == "heir0"
+    assert sorted(symbols(check.own)) == sorted(["heir0", *OWN[1:]])
+    assert symbols(check.retrieved)[0] == "heir1"
+    assert "heir1" in client.get(f"/motifs/{motif.pk}/scan/").text
 
 
 def test_hits_in_the_genome_allow_for_the_genes_strand(client, cluster):

@@ -12,6 +12,7 @@ from flyexpress.catalog.genes import refresh_labels
 from flyexpress.catalog.importers.gene_tables import GeneRow, read_gene_tables
 from flyexpress.catalog.models import Gene, GeneLabel, GeneName
 from flyexpress.catalog.models.genes import NameKind as Kind
+from flyexpress.catalog.models.genes import genes_replaced
 from flyexpress.catalog.reports import Report
 from flyexpress.catalog.spelling import gene_key
 from flyexpress.errors import InputError
@@ -158,6 +159,8 @@ class _Genes:
         GeneName.objects.filter(pk__in=any_of(gone, "bigint")).delete()
         added = [(*name, gene_key(name[2])) for name in wanted if name not in self.stored_names]
         insert_new(GeneName, ["gene", "source", "text", "kind", "key"], added)
+        if merges := {old.pk: new[0].pk for old, new in self.retired if len(new) == 1 and new != [old]}:
+            genes_replaced.send(Gene, successors=merges)
         merged = sum(self._retire(gene, successors) for gene, successors in self.retired)
         self.report.counts.update(
             {

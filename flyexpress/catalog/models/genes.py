@@ -2,9 +2,13 @@ from typing import Self
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
+from django.dispatch import Signal
 
 from flyexpress.catalog.models.collections import Collection, Viewer, sees_everything
 from flyexpress.catalog.spelling import LONGEST_IDENTIFIER, LONGEST_NAME, validate_name
+
+# Sent just before genes are deleted, with the `successors` of those that live on as one other gene, by id.
+genes_replaced = Signal()
 
 
 class GeneQuerySet(models.QuerySet["Gene"]):
