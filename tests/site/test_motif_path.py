@@ -122,6 +122,15 @@ def test_stored_hits_are_the_planted_sites_and_biopythons(client, cluster):
     assert "is not known" in client.get(f"{url}hits/?layout=genome-bed").json()["detail"]
 
 
+def test_a_known_motifs_scan_leads_to_its_checks_for_those_who_may_see_them(client, motif):
+    known = Motif.objects.get(factor="vfl")
+    checks.check_scans(genome.scan_genome([known]), motif.set)
+    link = f'href="?set={motif.set_id}"'
+    assert link in client.get(f"/motifs/{known.pk}/scan/").text
+    Collection.objects.update(public=False)
+    assert link not in client.get(f"/motifs/{known.pk}/scan/").text
+
+
 def test_a_files_motif_is_counted_in_all_of_its_clusters_genes(client, cluster):
     start, strand = UPSTREAM.sites[OWN[0]][0]
     row = ["MA0001.1", "vfl", f"{OWN[0]}_Dmel", start + 1, start + len(WORD), strand, 9, 1e-5, 0.1, WORD]

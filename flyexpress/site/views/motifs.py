@@ -147,7 +147,9 @@ def scan(request: HttpRequest, pk: int) -> HttpResponse:
         ranked = ranked_genes(stored, page.start_index() - 1, page.end_index())
         maps = tracks.scan_tracks(stored, context["motif"].matrix.width, [one.sequence for one in ranked])
         regions = [one.region for one in ranked]
+        checked = PatternCheck.objects.visible_to(request.user).filter(scan=stored).values("set")
         context |= {
+            "others": MotifSet.objects.filter(pk__in=checked).exclude(pk=context["set"].pk)[:A_PAGE],
             "page": page,
             "ranked": list(zip(ranked, maps, strict=True)),
             "linked": _linked(request, regions),
