@@ -1,12 +1,15 @@
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import F, Q
+from django.db.models.functions import Now
 
 from search.maps.periods import Level
 
 
 class Map(models.Model):
-    """How many genes are expressed at each pixel in one period. It is deleted when its images change."""
+    """How many genes are expressed at each pixel in one period. It is made again when its images change."""
+
+    lagging = False  # handed out although its images have just changed
 
     selection = models.CharField(max_length=32, help_text="A digest of the next six, which may be long.")
     version = models.PositiveSmallIntegerField(help_text="Of the way in which maps are made.")
@@ -48,6 +51,7 @@ class MapNotice(models.Model):
 
     first_moment = models.PositiveSmallIntegerField()
     last_moment = models.PositiveSmallIntegerField()
+    created = models.DateTimeField(db_default=Now())
 
     def __str__(self) -> str:
         return f"Images changed at moments {self.first_moment} to {self.last_moment}"

@@ -42,13 +42,16 @@ class Selection:
     genotype: str = ""  # wild type; or ANY, or a genotype as an image has it
     assay: str = ""  # RNA in situs; likewise
     stain: Strength = Strength.MIDDLE
+    may_lag: bool = False  # whether a large map that the worker is about to remake will do
 
     @classmethod
     def default(cls) -> "Selection":
         return cls(tuple(pictured_collections(AnonymousUser())))
 
     @classmethod
-    def parse(cls, given: QueryDict, viewer: Viewer, *, private_too: bool = False) -> "Selection":
+    def parse(
+        cls, given: QueryDict, viewer: Viewer, *, private_too: bool = False, may_lag: bool = False
+    ) -> "Selection":
         """The one way from a request to a map, so that nobody gets one of a collection hidden from them."""
         names = set(filter(None, given.getlist("collection")))
         if names:
@@ -62,6 +65,7 @@ class Selection:
             _known(images, "genotype", given.get("genotype", "")),
             _known(images, "assay", given.get("assay", "")),
             parse_strength(given.get("stain", "")),
+            may_lag,
         )
 
     @property

@@ -1,5 +1,6 @@
 """Stored maps against a count made image by image."""
 
+import io
 from collections import defaultdict
 from dataclasses import replace
 from datetime import timedelta
@@ -18,6 +19,7 @@ from flyexpress.catalog.moments import Span
 from flyexpress.catalog.removal import delete_images
 from flyexpress.catalog.stages import StageRange
 from search.bits import to_masks
+from search.maps import store
 from search.maps.films import Still, film
 from search.maps.models import Map, MapNotice
 from search.maps.periods import Level, parse_period
@@ -154,6 +156,38 @@ def test_a_change_leaves_the_maps_of_other_stages_alone(db):
     add_images(at_stage(12, "a", "a new gene")[1:])
     assert (totals("12"), still("5").map.pk) == ((1, 1), kept)
     assert not MapNotice.objects.exists()
+
+
+def test_only_a_large_default_map_lags_and_says_so_until_the_worker_is_overdue(client, db, monkeypatch):
+    monkeypatch.setattr(store, "LAGS_FROM", 2)
+    others = iter(range(4, 8))
+
+    def add(stage):
+        add_images(at_stage(stage, *"abcdefgh")[next(others) :][:1])
+
+    def shown(address):
+        found = client.get(f"/api/v1/maps/{address}").json()
+        return found["images"], found["lagging"]
+
+    add_images([*at_stage(5, "a", "b"), at_stage(12, "a", "b", "c")[2]])
+    refresh_maps()
+    assert shown("5/?stain=strong") == shown("5/") == (2, False)
+    add(5)
+    add(12)
+    assert (shown("12/"), shown("5/"), shown("4/")) == ((2, False), (2, True), (0, False))
+    assert "will follow" in client.get("/maps/").text
+    assert shown("5/?stain=strong") == (3, False)
+
+    refresh_maps()
+    assert "will follow" not in client.get("/maps/").text
+    add(5)
+    assert shown("5/") == (3, True)
+    assert np.load(io.BytesIO(client.get("/api/v1/maps/5/masks/").content))["images"].sum() == 4
+
+    refresh_maps()
+    add(5)
+    MapNotice.objects.update(created=timezone.now() - timedelta(minutes=3))
+    assert shown("5/") == (5, False)
 
 
 def test_maps_follow_the_resolution_of_genes(curator):

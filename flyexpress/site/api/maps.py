@@ -32,6 +32,7 @@ from search.maps.store import get_maps
 
 SHEET_COLUMNS = {Level.RANGE: 3, Level.STAGE: 3, Level.SUBSTAGE: 4, Level.EIGHTH: 8}
 NPZ = "application/octet-stream"
+PROMPT = ("list", "retrieve", "genes", "picture")  # a download waits for the current map
 
 STAIN = OpenApiParameter(
     "stain", description="The least that counts: `faint`, `middle` (default) or `strong`."
@@ -86,6 +87,10 @@ class MapSerializer(serializers.Serializer[Still]):
     unnamed = serializers.IntegerField(source="map.unnamed", help_text="Images left out for lack of a gene.")
     peak = serializers.IntegerField(source="map.peak", help_text="The most genes at one pixel.")
     top = serializers.IntegerField(help_text="The percentage of genes that takes the picture's last colour.")
+    lagging = serializers.BooleanField(
+        source="map.lagging",
+        help_text="Its images have just changed, and it has yet to follow.",
+    )
     picture = serializers.SerializerMethodField()
 
     def get_picture(self, still: Still) -> str:
@@ -128,7 +133,7 @@ class MapViewSet(GenericViewSet[Any]):
 
     @cached_property
     def selection(self) -> Selection:
-        return Selection.parse(self.request.query_params, self.request.user)
+        return Selection.parse(self.request.query_params, self.request.user, may_lag=self.action in PROMPT)
 
     @cached_property
     def level(self) -> Level | None:

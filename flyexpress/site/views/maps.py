@@ -27,7 +27,7 @@ FIRST_STAGE = "5"  # the blastoderm, where the first patterns appear
 @require_safe
 def maps(request: HttpRequest) -> HttpResponse:
     try:
-        selection, period = Selection.parse(request.GET, request.user), _period(request)
+        selection, period = _selection(request), _period(request)
         stills = films.film(selection, period.level, shared_scale=films.parse_scale(request.GET))
     except InputError as error:
         return render(request, "site/maps.html", {"error": error}, status=400)
@@ -60,6 +60,7 @@ def maps(request: HttpRequest) -> HttpResponse:
         "pace": films.FRAME_MILLISECONDS[period.level],
         "images": sum(still.map.images for still in stills),
         "simulated": any(still.map.simulated for still in stills),
+        "lagging": any(still.map.lagging for still in stills),
         "unnamed": sum(still.map.unnamed for still in stills),
         "base": base,
         "query": kept.urlencode(),
@@ -83,6 +84,10 @@ def spot(request: HttpRequest) -> HttpResponse:
     return render(request, "site/maps_spot.html", context, status=400 if "spot_error" in context else 200)
 
 
+def _selection(request: HttpRequest) -> Selection:
+    return Selection.parse(request.GET, request.user, may_lag=True)
+
+
 def _period(request: HttpRequest) -> Period:
     level = parse_level(text) if (text := request.GET.get("level")) else None
     return parse_period(request.GET.get("stage") or FIRST_STAGE, level)
@@ -93,7 +98,7 @@ def _spot_context(
 ) -> dict[str, Any]:
     try:
         period, where = period or _period(request), Spot.parse(request.GET)
-        found = SpotGenes(selection or Selection.parse(request.GET, request.user), period, where)
+        found = SpotGenes(selection or _selection(request), period, where)
     except InputError as error:
         return {"spot_error": error}
     page = Paginator(found, GENES_A_PAGE).get_page(request.GET.get("page"))
