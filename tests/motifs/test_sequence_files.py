@@ -125,6 +125,7 @@ def test_a_gff_that_does_not_fit_its_genome_is_refused_or_remarked_on():
         (GFF3, {"2L": "ACGT" * 50}, "beyond the end"),
         (GFF3[:-20], GENOME, "line 5"),
         (GFF3[:16], GENOME, "no feature"),
+        (GFF3.replace(b"Name=", b"Name=%00", 1), GENOME, "the gene's name"),
     ):
         with pytest.raises(InputError, match=cause):
             cut(data, genome)

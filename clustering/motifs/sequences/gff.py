@@ -74,6 +74,7 @@ def _locus(cells: list[str]) -> Locus:
     fbgn = re.search(r"FBgn\d{7}", " ".join(said.get(key, "") for key in ("ID", "gene_id", "Dbxref")))
     name = fbgn[0] if fbgn else said.get("gene_id") or symbol or said.get("ID", "")
     check_name("the gene's ID", name)
+    check_name("the gene's name", symbol or name)
     check_name("the contig", cells[0], 100)
     if not 1 <= int(cells[3]) <= int(cells[4]):
         raise InputError("the start must be 1 or more, and not beyond the end")
