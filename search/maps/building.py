@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 import numpy as np
-from django.db.models import BinaryField, Exists, Func, OuterRef, QuerySet
+from django.db.models import BinaryField, Exists, Func, OuterRef, Q, QuerySet
 from django.db.models.functions import Substr
 from numpy.typing import NDArray
 
@@ -36,9 +36,11 @@ def stack_masks(masks: Sequence[bytes | None]) -> Packed:
 def unstained_annotations() -> QuerySet[Annotation]:
     """Those that say `no staining`, where their collection says nothing else of the gene in that range."""
     live = Annotation.objects.live()
-    others = live.exclude(term__key=NO_STAINING).exclude(term__kind=Term.Kind.FLAG)
+    # Given the terms' ids, Postgres sees how common `no staining` is, and compares the rows in one pass.
+    silent = dict(Term.objects.filter(Q(key=NO_STAINING) | Q(kind=Term.Kind.FLAG)).values_list("key", "pk"))
+    others = live.exclude(term__in=silent.values())
     same = others.filter(**{name: OuterRef(name) for name in ("label", "stage_range", "collection")})
-    return live.filter(~Exists(same), term__key=NO_STAINING)
+    return live.filter(~Exists(same), term=silent.get(NO_STAINING, 0))
 
 
 @dataclass(frozen=True)

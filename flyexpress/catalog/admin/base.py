@@ -3,6 +3,8 @@
 from typing import Any
 
 from django.contrib import admin
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest
 from django.utils.html import format_html
 
@@ -19,6 +21,12 @@ def linked_frame(image: Image) -> str:
     return format_html(
         '<a href="{}">{}</a>', image.get_absolute_url(), thumbnail(image.frame_url, str(image))
     )
+
+
+def count_of(rows: QuerySet[Any], field: str) -> Coalesce:
+    """Counted for the rows on the page only, as a join and a grouping would not be."""
+    counts = rows.filter(**{field: OuterRef("pk")}).values(field).annotate(count=Count("*"))
+    return Coalesce(Subquery(counts.values("count")), 0)
 
 
 class ReadOnlyAdmin(admin.ModelAdmin):

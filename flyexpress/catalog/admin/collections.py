@@ -1,12 +1,13 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Count, QuerySet
+from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html
 
-from flyexpress.catalog.models import Collection
+from flyexpress.catalog.admin.base import count_of
+from flyexpress.catalog.models import Collection, Image
 
 
 @admin.register(Collection)
@@ -18,7 +19,8 @@ class CollectionAdmin(admin.ModelAdmin):
     actions = ["publish", "withdraw"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Collection]:
-        return super().get_queryset(request).annotate(image_count=Count("images")).order_by("name")
+        images = count_of(Image.objects.order_by(), "collection")
+        return super().get_queryset(request).annotate(image_count=images).order_by("name")
 
     @admin.display(description="Images", ordering="image_count")
     def size(self, collection: Any) -> str:

@@ -6,14 +6,14 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.widgets import AutocompleteSelect
 from django.contrib.auth.models import User
-from django.db.models import Case, Count, Model, OuterRef, Q, QuerySet, Subquery, When
-from django.db.models.functions import Coalesce, Length
+from django.db.models import Case, Model, Q, QuerySet, When
+from django.db.models.functions import Length
 from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html, format_html_join
 
 from flyexpress.catalog import genes
-from flyexpress.catalog.admin.base import ReadOnlyAdmin
+from flyexpress.catalog.admin.base import ReadOnlyAdmin, count_of
 from flyexpress.catalog.models import Annotation, Gene, GeneLabel, GeneName, Image
 from flyexpress.catalog.spelling import gene_key, plain_name
 
@@ -155,12 +155,6 @@ class WaitingFilter(admin.SimpleListFilter):
         return queryset.filter(status__in=GeneLabel.WAITING if status == "waiting" else [status])
 
 
-def _count(rows: QuerySet[Any], label_field: str) -> Coalesce:
-    """Counted for the rows on the page only, as a join and a grouping would not be."""
-    counts = rows.filter(**{label_field: OuterRef("pk")}).values(label_field).annotate(count=Count("*"))
-    return Coalesce(Subquery(counts.values("count")), 0)
-
-
 @admin.register(GeneLabel)
 class GeneLabelAdmin(ReadOnlyAdmin):
     form = SettleForm
@@ -188,8 +182,8 @@ class GeneLabelAdmin(ReadOnlyAdmin):
             .get_queryset(request)
             .visible_to(request.user)  # type: ignore[attr-defined]
             .annotate(
-                image_count=_count(Image.labels.through.objects.all(), "genelabel"),
-                annotation_count=_count(Annotation.objects.live(), "label"),
+                image_count=count_of(Image.labels.through.objects.all(), "genelabel"),
+                annotation_count=count_of(Annotation.objects.live(), "label"),
             )
         )
 

@@ -25,6 +25,7 @@ from flyexpress.errors import InputError
 
 MOST_AT_ONCE = 200  # images; a larger correction becomes a job
 LISTED_FOR_DELETION = 100
+FEW_NAMES = 500
 
 
 @admin.register(Image)
@@ -68,7 +69,10 @@ class ImageAdmin(admin.ModelAdmin):
             return queryset, False
         (found,) = genes.resolve([text])
         named = Image.objects.of_genes([match.gene for match in found.matches]).values_list("pk", flat=True)
-        return queryset.filter(Q(name__icontains=text) | Q(pk__in=list(named))), False
+        by_name = Q(name__icontains=text)
+        # A rare name would cost a scan of all images twice: to count them, and to fill the page.
+        few = list(Image.objects.filter(by_name).order_by().values_list("pk", flat=True)[:FEW_NAMES])
+        return queryset.filter(Q(pk__in=[*named, *few]) | (by_name if len(few) == FEW_NAMES else Q())), False
 
     @admin.display(description="Frame")
     def frame_picture(self, image: Image) -> str:

@@ -70,31 +70,29 @@ def merit_curve(tree: Tree) -> dict[str, Any] | None:
 
 def flow(trees: Sequence[Tree], clusters: Sequence[Cluster]) -> dict[str, Any] | None:
     """A column of clusters for each period: those with the thickest flows, in the order of its tree."""
-    steps = [
-        ((before.period, source), (after.period, target), genes)
-        for before, after in pairwise(trees)
-        for source, target, genes in after.flows
-    ]
-    if not steps:
+    if not any(tree.flows for tree in trees):
         return None
-    weights: Counter[tuple[str, int]] = Counter()
-    for source, target, genes in steps:
-        weights[source] += genes**2
-        weights[target] += genes**2
+    weights: dict[str, Counter[int]] = {tree.period: Counter() for tree in trees}
+    for before, after in pairwise(trees):
+        leaving, arriving = weights[before.period], weights[after.period]
+        for source, target, genes in after.flows:
+            leaving[source] += genes**2
+            arriving[target] += genes**2
 
     nodes: dict[tuple[str, int], dict[str, Any]] = {}
     columns: list[dict[str, Any]] = []
     for tree in trees:
         if own := [one for one in clusters if one.period == tree.period]:
-            own.sort(key=lambda one: (-weights[one.period, one.number], -one.size))
+            own.sort(key=lambda one: (-weights[one.period][one.number], -one.size))
             x = len(columns) * FLOW_COLUMN
             columns.append({"x": x, "period": tree.period})
             for row, one in enumerate(sorted(own[:FLOW_ROWS], key=lambda one: one.number)):
                 nodes[one.period, one.number] = {"cluster": one, "x": x, "y": FLOW_TOP + row * FLOW_ROW}
     drawn = [
-        (nodes[source], nodes[target], genes)
-        for source, target, genes in steps
-        if source in nodes and target in nodes
+        (nodes[before.period, source], nodes[after.period, target], genes)
+        for before, after in pairwise(trees)
+        for source, target, genes in after.flows
+        if (before.period, source) in nodes and (after.period, target) in nodes
     ]
     most = max((genes for _, _, genes in drawn), default=1)
     return {
