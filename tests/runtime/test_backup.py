@@ -39,6 +39,14 @@ def all_rows(database, but=""):
     }
 
 
+def indexes_and_keys(database):
+    return query(
+        database,
+        "SELECT indexname FROM pg_indexes WHERE schemaname = 'public' UNION ALL "
+        "SELECT conname || pg_get_constraintdef(oid) FROM pg_constraint WHERE contype = 'f' ORDER BY 1",
+    )
+
+
 def search(home, photograph, **environment):
     options = ("--stage=any", "--all-images", "--format=json")
     return json.loads(flyexpress(home, "search", photograph, *options, **environment).stdout)
@@ -107,7 +115,9 @@ def test_a_restore_gives_the_same_search_and_overwrites_only_when_asked(backup, 
         before, files = all_rows(home), set(home.glob("files/*/*/*"))
         assert "--replace" in flyexpress(home, "restore", backup.path).stderr
         assert (all_rows(home), set(home.glob("files/*/*/*"))) == (before, files)
+        schema = indexes_and_keys(home)
         assert flyexpress(home, "restore", backup.path, "--replace").returncode == 0
+        assert indexes_and_keys(home) == schema
         assert len(backup.hits) == 4
         assert search(home, backup.photograph) == backup.hits
     assert len(files) == 2

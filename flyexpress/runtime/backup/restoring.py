@@ -97,10 +97,11 @@ def _exchange_tables(backup: Reader) -> list[str]:
             tables.pin_formats()
             tables.rebuild(backup.contents.migrations)
             made = tables.existing()
-            for table in backup.contents.tables:
-                if table.name in made:
-                    with backup.archive.open(TABLES + table.name) as member:
-                        tables.fill(table, archive.chunks_of(member))
+            with tables.indexed_afterwards(made):
+                for table in backup.contents.tables:
+                    if table.name in made:
+                        with backup.archive.open(TABLES + table.name) as member:
+                            tables.fill(table, archive.chunks_of(member))
     except (DataError, IntegrityError, ProgrammingError) as error:
         raise InputError(f"the database refused the backup, and is as it was: {error}") from error
     return [table.name for table in backup.contents.tables if table.name not in made]

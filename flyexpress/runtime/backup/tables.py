@@ -1,6 +1,7 @@
 """Copying tables out and in. Postgres's catalog says which there are, and the migrations make them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from django.apps import apps
@@ -23,6 +24,16 @@ WHERE relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = current_schem
   AND attnum > 0 AND NOT attisdropped AND attgenerated = ''
   AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = c.tableoid AND objid = c.oid AND deptype = 'e')
 ORDER BY relname, attnum
+"""
+# For some tables, how to drop and how to make each plain index and each foreign key.
+_INDEXES_AND_KEYS = """
+WITH own AS (SELECT quote_ident(name)::regclass AS id FROM unnest(%s::text[]) name)
+SELECT 'DROP INDEX ' || indexrelid::regclass, pg_get_indexdef(indexrelid)
+FROM pg_index JOIN own ON indrelid = id WHERE NOT (indisunique OR indisexclusion)
+UNION ALL
+SELECT format('ALTER TABLE %%s DROP CONSTRAINT %%I', id, conname),
+       format('ALTER TABLE %%s ADD CONSTRAINT %%I %%s', id, conname, pg_get_constraintdef(oid))
+FROM pg_constraint JOIN own ON conrelid = id WHERE contype = 'f'
 """
 
 
@@ -103,7 +114,18 @@ def rebuild(migrations: list[tuple[str, str]]) -> None:
     steps = executor.migration_plan(executor.loader.graph.leaf_nodes())
     executor.migrate(migrations, [step for step in steps if (step[0].app_label, step[0].name) in migrations])
     _run(sql.SQL("TRUNCATE {}").format(_names(existing().keys() - {MIGRATIONS})))
-    _run("SET CONSTRAINTS ALL DEFERRED")
+
+
+@contextmanager
+def indexed_afterwards(names: Iterable[str]) -> Iterator[None]:
+    """Making an index or checking a key once is far quicker than doing so for each row that comes in."""
+    statements = _run(_INDEXES_AND_KEYS, list(names))
+    for drop, _ in statements:
+        _run(drop)
+    yield
+    connection.check_constraints()
+    for _, make in statements:
+        _run(make)
 
 
 def fill(table: Table, chunks: Iterable[bytes]) -> None:
