@@ -10,7 +10,7 @@ A step is a module named in `settings.FLYEXPRESS_STEPS`, with:
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, reduce
+from functools import reduce
 from importlib import import_module
 from itertools import chain
 from operator import and_
@@ -21,6 +21,7 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.dispatch import Signal
+from django.utils.functional import cached_property  # that of Python 3.11 lets one thread in at a time
 
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Doubt, Image, Job
