@@ -1,6 +1,6 @@
 """The path from clusters to motifs on real data, and the speed of its steps with storage included.
 
-    FLYEXPRESS_HOME=FOLDER python -m benchmarks.motif_path DATA [speed] [path] [pages]
+    FLYEXPRESS_HOME=FOLDER python -m benchmarks.motif_path DATA [speed] [path]
 
 What the folder lacks is imported first. DATA also needs `sequences/` and `motifs/`.
 """
@@ -11,7 +11,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.product import milliseconds, setup, show, site
+from benchmarks.product import setup
 
 setup()
 
@@ -21,11 +21,10 @@ from Bio.motifs.matrix import PositionSpecificScoringMatrix
 from django.db.models import Sum
 from django.db.models.functions import Length
 
-from clustering.models import Cluster, Run
 from clustering.motifs import checks, finding, genome
 from clustering.motifs.dna import Dna
 from clustering.motifs.importer import import_motifs
-from clustering.motifs.models import Motif, MotifSet, Scan, Sequence
+from clustering.motifs.models import MotifSet, Scan, Sequence
 from clustering.motifs.sequences.choice import choose, of_cluster
 from clustering.motifs.sequences.importer import Options, import_sequences
 from clustering.runs import new_run, run_now
@@ -129,29 +128,9 @@ def path(data: Path) -> None:
     )
 
 
-def pages(data: Path) -> None:
-    """After `path`."""
-    motif = Motif.objects.filter(set__name__endswith="blastoderm.mapping1").first()
-    largest = Cluster.objects.filter(run=Run.objects.first()).latest("size")
-    known = Motif.objects.known().get(factor="vfl")
-    addresses = [
-        "/motifs/",
-        known.set.get_absolute_url(),
-        motif.set.get_absolute_url(),
-        motif.get_absolute_url(),
-        f"{motif.get_absolute_url()}scan/",
-        f"{known.get_absolute_url()}?set={finding.set_for(of_cluster(largest)).pk}",
-        f"/sequences/?cluster={largest.pk}",
-        "/sequences/?set=blastoderm.mapping1",
-    ]
-    with site() as (visitor, _):
-        for address in addresses:
-            show(address, milliseconds(lambda url: visitor.get(url).raise_for_status(), [address] * 12))
-
-
 if __name__ == "__main__":
     folder = Path(sys.argv[1])
     load(folder)
-    for part in (speed, path, pages):
+    for part in (speed, path):
         if part.__name__ in (sys.argv[2:] or [part.__name__]):
             part(folder)
