@@ -11,7 +11,7 @@ from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.models.images import ImageQuerySet
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.stages import View
-from search.filters import narrowed
+from search.filters import narrowed, unknown_samples
 from search.hits import Hit, Ranked, load_hits
 from search.methods import measure
 from search.options import ANY, AUTO, Options
@@ -47,6 +47,15 @@ class Timeline:
     followers: list[Follower]
     message: str = ""
 
+    @property
+    def searched(self) -> int | None:
+        """At how many moments. None if there were too few to search with."""
+        return len(self.moments) if len(self.moments) >= LEAST_STEPS else None
+
+    @property
+    def hits(self) -> list[Hit]:
+        return [hit for follower in self.followers for hit in follower.hits if hit]
+
 
 def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewer) -> Timeline:
     view = {AUTO: View.LATERAL, ANY: ""}.get(options.view, options.view)
@@ -54,9 +63,13 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
     own = Image.objects.visible_to(viewer).wild_type_rna().of_genes([gene]).filter(problem="")
     if isinstance(options.stage, Span):
         own = own.overlapping(options.stage)
+    if options.stage_range:
+        own = own.overlapping(Span.of_range(options.stage_range))
+    own_stages = isinstance(options.stage, Span) or options.stage_range is not None
     moments = _moments(own.filter(view=view) if view else own, step)
     if len(moments) < LEAST_STEPS:
-        few = f"has a {view} pattern in {'only one' if moments else 'no'} {step}"
+        few = f"has a {view} wild-type RNA pattern in {'only one' if moments else 'no'} {step}"
+        few += " of these stages" * own_stages
         return Timeline(
             moments, [], " ".join(f"{gene} {few}, so it cannot be followed through time.".split())
         )
@@ -67,7 +80,12 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
         query = Query.of_image(moment.image)
         candidates = patterns.in_spans((moment.span,)).in_view(view).settled()
         ranked = rank(query, candidates, measure(query, options.method, options.mask), each, MANY)
-        others = [(row.gene[0], row) for row in ranked if row.gene and row.gene[0] != gene.pk]
+        others = [
+            (name[0], row._replace(genes=[name]))
+            for row in ranked
+            for name in row.genes
+            if name[0] != gene.pk
+        ]
         for pk, row in others:
             if row.similarity > NEARLY_AS_CLOSE * others[0][1].similarity:
                 matches[pk][index] = row
@@ -84,9 +102,10 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
         by_moment = {index: hits.get((row.image_id, pk)) for index, row in matches[pk].items()}
         if shown := next((hit.gene for hit in by_moment.values() if hit), None):
             followers.append(Follower(shown, scores[pk], [by_moment.get(n) for n in range(len(moments))]))
-    return Timeline(
-        moments, followers, remark if followers else f"No other gene matches {gene} in two {step}s or more."
-    )
+    if not followers:
+        nothing = f"No other gene matches {gene} in two {step}s or more."
+        remark = " ".join(filter(None, (nothing, remark, unknown_samples(options, viewer))))
+    return Timeline(moments, followers, remark)
 
 
 def _moments(images: ImageQuerySet, step: Step) -> list[Moment]:

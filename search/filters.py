@@ -7,7 +7,7 @@ from django.contrib.auth.models import AnonymousUser
 
 from flyexpress.anatomy.services import term_named
 from flyexpress.catalog import genes, terms
-from flyexpress.catalog.models import Annotation, Collection
+from flyexpress.catalog.models import Annotation, Collection, Image
 from flyexpress.catalog.models.collections import Viewer, sees_everything
 from flyexpress.catalog.moments import Span
 from flyexpress.errors import InputError
@@ -28,6 +28,7 @@ class Candidates:
     checks: tuple[Sql, ...] = ()  # most rows pass these, and every method's index can answer them
     filters: tuple[Sql, ...] = ()  # these need other columns or tables
     usual: bool = True  # only stage, view and visibility, for which one plan suits all values
+    genes: frozenset[int] | None = None  # the gene list that is among the filters
 
     def where(self, check: Sql) -> "Candidates":
         return replace(self, checks=(*self.checks, check))
@@ -108,9 +109,20 @@ def narrowed(options: Options, viewer: Viewer) -> tuple[Candidates, str]:
         patterns = patterns.among(has_term(options.term, viewer))
     if not options.genes:
         return patterns, ""
-    ids, remark = _gene_ids(options.genes, viewer)
+    ids, remark = listed_genes(options.genes, viewer)
     labels = sql("SELECT id FROM catalog_genelabel WHERE gene_id = ANY({}::bigint[])", ids)
-    return patterns.among(sql(LABELLED, sql("genelabel_id IN ({})", labels))), remark
+    patterns = patterns.among(sql(LABELLED, sql("genelabel_id IN ({})", labels)))
+    return replace(patterns, genes=frozenset(ids)), remark
+
+
+def unknown_samples(options: Options, viewer: Viewer) -> str:
+    """A remark on a genotype or assay that no image has, for a search that found nothing."""
+    images = Image.objects.visible_to(viewer)
+    return " ".join(
+        f'No image has the {name} "{text}".'
+        for name, text in (("genotype", options.genotype), ("assay", options.assay))
+        if text and not images.filter(**{f"{name}__iexact": text}).exists()
+    )
 
 
 def has_term(name: str, viewer: Viewer) -> Sql:
@@ -130,7 +142,8 @@ def has_term(name: str, viewer: Viewer) -> Sql:
     return sql(LABELLED, sql("(search_pattern.stage_range, genelabel_id) IN ({}) IS TRUE", pairs))
 
 
-def _gene_ids(names: tuple[str, ...], viewer: Viewer) -> tuple[list[int], str]:
+def listed_genes(names: tuple[str, ...], viewer: Viewer) -> tuple[list[int], str]:
+    """Their ids, and a remark on the names that were left out."""
     found = genes.resolve(names, viewer)
     # A full name may hold spaces, so only what is unknown as a whole is taken for a list of words.
     words = [word for one in found if not one.matches and " " in one.query for word in one.query.split()]

@@ -33,27 +33,35 @@ GeneName = tuple[int, str, str]  # its id, symbol and FBgn
 class Ranked(NamedTuple):
     image_id: int
     similarity: float
-    gene: GeneName | None  # the one that the image stands for, when it shows several
+    genes: list[GeneName]  # those of its genes that the image stands for
 
 
 @dataclass(frozen=True)
 class Hit:
     image: Image
     similarity: float
-    gene: Gene | None
+    genes: list[Gene]
+
+    @property
+    def gene(self) -> Gene | None:
+        return self.genes[0] if self.genes else None
 
 
-def with_genes(rows: list[tuple[int, float]], *, one_each: bool) -> list[Ranked]:
-    """With `one_each`, keep only images that show a gene not seen higher up, or no gene at all."""
-    genes = defaultdict(list)
+def with_genes(rows: list[tuple[int, float]], *, one_each: bool, only: frozenset[int] | None) -> list[Ranked]:
+    """With `one_each`, keep only images that show a gene not seen higher up, or no gene at all.
+
+    `only` is the gene list, if the search has one.
+    """
+    genes: dict[int, list[GeneName]] = defaultdict(list)
     for link in fetch(sql(GENES, _array(pk for pk, _ in rows)), same_plan=True):
-        genes[link[0]].append(link[1:])
+        if (only is None or link[1] in only) and link[1:] not in genes[link[0]]:
+            genes[link[0]].append(link[1:])
     seen: set[GeneName] = set()
     ranked = []
     for pk, similarity in rows:
         unseen = [gene for gene in genes[pk] if gene not in seen]
         if unseen or not genes[pk]:
-            ranked.append(Ranked(pk, min(max(similarity, 0.0), 1.0), unseen[0] if unseen else None))
+            ranked.append(Ranked(pk, min(max(similarity, 0.0), 1.0), unseen))
         if one_each:
             seen.update(unseen)
     return ranked
@@ -65,8 +73,8 @@ def load_hits(ranked: Iterable[Ranked]) -> list[Hit]:
     rows = fetch(sql(IMAGES, _array(row.image_id for row in ranked)), same_plan=True)
     images = {row[0]: loaded(Image, (*IMAGE_FIELDS, "public"), row) for row in rows}
     return [
-        Hit(images[pk], similarity, gene and loaded(Gene, GENE_FIELDS, gene))
-        for pk, similarity, gene in ranked
+        Hit(images[pk], similarity, [loaded(Gene, GENE_FIELDS, gene) for gene in genes])
+        for pk, similarity, genes in ranked
         if pk in images
     ]
 

@@ -41,7 +41,7 @@ class Level(StrEnum):
 def parse_choice(name: str, text: str, choices: type[Choice]) -> Choice:
     """Left empty, it is the first."""
     if text.lower() not in ("", *choices):
-        raise InputError(f'{name} "{text}" is not one of {", ".join(choices)}')
+        raise InputError(f'{name} "{text}" is not one of {", ".join(filter(None, choices))}')
     return choices(text.lower()) if text else next(iter(choices))
 
 
@@ -105,7 +105,8 @@ class Options:
             min_score=least,
             max_score=most,
             genes=parse_genes(text("genes")),
-            **{name: text(name) for name in ("genotype", "assay", "collection", "term")},
+            **{name: text(name) for name in ("collection", "term")},
+            **{name: "" if text(name).lower() == ANY else text(name) for name in ("genotype", "assay")},
         )
 
     @property

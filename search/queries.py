@@ -79,7 +79,8 @@ class Query:
             (Span.of(stage),),
             view,
             avoid=avoid if avoid.any() else None,
-            nothing="Nothing is painted yet. Paint where the gene should be expressed, then search.",
+            nothing=f"Nothing is painted {'as expressed' if avoid.any() else 'yet'}. "
+            "Paint where the gene should be expressed, then search.",
         )
 
     def complement(self) -> "Query":

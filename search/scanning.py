@@ -75,7 +75,7 @@ def rank(query: Query, candidates: Candidates, chosen: Measure, options: Options
         rows = [row for row in rows if row[0] != query.image_id]
         if options.method is Method.BLOBS:
             rows = rerank_by_blobs(query, [pk for pk, _ in rows])
-        ranked = with_genes(rows, one_each=not options.all_images)
+        ranked = with_genes(rows, one_each=not options.all_images, only=candidates.genes)
         if len(ranked) >= options.limit or exhausted:
             return ranked[: options.limit]
         wanted *= 8

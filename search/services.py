@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.moments import Span, TemporalClasses, spans_name
-from search.filters import narrowed
+from search.filters import narrowed, unknown_samples
 from search.hits import Hit, load_hits
 from search.methods import measure
 from search.options import ANY, Level, Method, Options
@@ -60,6 +60,8 @@ def similar_images(*, query: Query, options: Options, viewer: Viewer) -> Results
     if stale:
         remarks.append(f"{stale:,} of the images are being brought up to date, and were left out.")
     searched -= stale
+    if not searched:
+        remarks.append(unknown_samples(options, viewer))
     hits = load_hits(rank(query, candidates, chosen, replace(options, method=method), searched))
     return replace(
         results, method=method, message=" ".join(filter(None, remarks)), searched=searched, hits=hits

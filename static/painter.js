@@ -2,6 +2,7 @@
 const WIDTH = 80;
 const HEIGHT = 32;
 const COLOURS = [[0, 0, 0, 0], [0, 90, 190, 170], [230, 97, 1, 150]]; // blank, here, not here
+const STAGE_FILTERS = ["stage", "stage_range", "min_score", "max_score"];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 function pack(cells, brush) {
@@ -19,6 +20,9 @@ function unpack(text, cells, brush) {
   }
 }
 
+// A search replaces the painter. One that comes back with the same drawing can still undo it.
+let latest = {};
+
 class PatternPainter extends HTMLElement {
   cells = new Uint8Array(WIDTH * HEIGHT);
   past = [];
@@ -29,6 +33,7 @@ class PatternPainter extends HTMLElement {
     this.canvas = this.querySelector("canvas");
     this.inputs = [...this.querySelectorAll("input[type=hidden]")];
     this.inputs.forEach((input, index) => unpack(input.value, this.cells, index + 1));
+    if (latest.drawing === this.drawing()) this.past = latest.past;
     this.canvas.onpointerdown = (event) => {
       this.canvas.setPointerCapture(event.pointerId);
       this.remember();
@@ -43,9 +48,16 @@ class PatternPainter extends HTMLElement {
     this.onclick = ({ target }) => this.use(target);
     const stage = this.closest("form").own_stage;
     if (stage?.selectedOptions) {
-      stage.onchange = () => (this.querySelector("img").src = stage.selectedOptions[0].dataset.picture);
+      stage.onchange = () => {
+        this.querySelector("img").src = stage.selectedOptions[0].dataset.picture;
+        for (const name of STAGE_FILTERS) stage.form.elements[name]?.remove(); // they were for the last stage
+      };
     }
     this.show();
+  }
+
+  drawing() {
+    return this.inputs.map((input) => input.value).join();
   }
 
   place({ clientX, clientY }) {
@@ -116,7 +128,20 @@ class PatternPainter extends HTMLElement {
     if (this.canvas.matches(":focus-visible")) this.under(this.at, (index) => (picture.data[index * 4 + 3] += 70));
     this.canvas.getContext("2d").putImageData(picture, 0, 0);
     this.inputs.forEach((input, index) => (input.value = pack(this.cells, index + 1)));
+    latest = { drawing: this.drawing(), past: this.past };
   }
 }
+
+// A change of filters searches with the drawing as it is now, and not as it was last searched.
+document.addEventListener("htmx:configRequest", ({ detail }) => {
+  const painter = document.querySelector(".painting pattern-painter");
+  if (!painter || !detail.boosted || !detail.elt.closest("#results")) return;
+  const address = new URL(detail.path, location.href);
+  for (const { name, value } of painter.inputs) {
+    if (detail.elt.matches("form")) detail.formData.set(name, value);
+    else address.searchParams.set(name, value);
+  }
+  detail.path = address.pathname + address.search;
+});
 
 customElements.define("pattern-painter", PatternPainter);

@@ -106,7 +106,7 @@ def parse_span(text: str) -> Span:
     if not match:
         raise InputError(
             f'"{text}" is not a stage filter. Use a stage (7), a sub-stage (10E), a fine stage (10E-a), '
-            "a span (9-11), a temporal class (14A-T3), any or auto"
+            "a span (9-11), a temporal class (14A-T3) or any"
         )
     first = _parse_end(*match.groups()[:3])
     last = _parse_end(*match.groups()[3:]) if match[4] else first

@@ -2,6 +2,8 @@
 
 from flyexpress.errors import InputError
 
+NO_BOUND = 10**18  # as much as a bigint surely holds
+
 
 def parse_number(name: str, given: object, least: float, most: float, *, whole: bool = False) -> float | None:
     """None when it is left empty."""
@@ -14,4 +16,5 @@ def parse_number(name: str, given: object, least: float, most: float, *, whole: 
             return number
     except ValueError:
         pass
-    raise InputError(f'{name} "{text}" is not a {"whole " * whole}number from {least:g} to {most:g}')
+    bounds = f"from {least:g} to {most:g}" if most < NO_BOUND else f"of {least:g} or more"
+    raise InputError(f'{name} "{text}" is not a {"whole " * whole}number {bounds}')

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import AnonymousUser, User
 from django.db import connection
 from django.db.models import F
 from django.db.models.functions import Now
@@ -63,6 +64,14 @@ USER_UPLOADS = Limit("uploads from this account", 4 * settings.FLYEXPRESS_UPLOAD
 GUESSES_AT_NAME = Limit("wrong passwords for this name", 10, 10 * MINUTE)
 GUESSES = Limit("wrong passwords from this address", 200, 10 * MINUTE)
 BAD_KEYS = Limit("bad tokens and sign-in links from this address", 200, 10 * MINUTE)
+
+
+def sender_of(request: HttpRequest) -> User | AnonymousUser:
+    """The owner of the request's token, or else of its session, for use outside REST's own views."""
+    match request.headers.get("Authorization", "").split():
+        case [scheme, key] if scheme.lower() == "token":
+            return User.objects.filter(auth_token__key=key, is_active=True).first() or AnonymousUser()
+    return request.user
 
 
 def client_address(request: HttpRequest) -> str:

@@ -1,7 +1,6 @@
 """Rules that hold for every route, so that a new one needs nothing of its own."""
 
 from django.conf import settings
-from django.contrib.auth.models import AnonymousUser, User
 from django.http import HttpRequest, HttpResponse, HttpResponsePermanentRedirect
 from django.middleware.common import CommonMiddleware
 from django.utils.cache import get_conditional_response, set_response_etag
@@ -9,7 +8,7 @@ from django.utils.deprecation import MiddlewareMixin
 
 from flyexpress.catalog.batches import MAX_UPLOAD_BYTES
 from flyexpress.imaging.decode import MAX_BYTES
-from flyexpress.site.limits import LimitReached, spend_upload
+from flyexpress.site.limits import LimitReached, sender_of, spend_upload
 from flyexpress.site.views.errors import refusal, too_many
 
 VISITOR_BYTES = 300 * 10**6  # a confocal stack of 1024×1024, three channels, 16 bits and 45 slices fits
@@ -42,7 +41,7 @@ class Limits(MiddlewareMixin):
 
 
 def _refuse_upload(request: HttpRequest, size: int) -> HttpResponse | None:
-    sender = _sender(request)
+    sender = sender_of(request)
     if size > VISITOR_BYTES + FORM_BYTES:
         most, advice = VISITOR_BYTES, "Send a smaller copy, or sign in"
         if sender.is_authenticated:
@@ -56,14 +55,6 @@ def _refuse_upload(request: HttpRequest, size: int) -> HttpResponse | None:
     except LimitReached as reached:
         return too_many(request, reached)
     return None
-
-
-def _sender(request: HttpRequest) -> User | AnonymousUser:
-    """REST looks at a token only once the request has reached its view."""
-    match request.headers.get("Authorization", "").split():
-        case [scheme, key] if scheme.lower() == "token":
-            return User.objects.filter(auth_token__key=key, is_active=True).first() or AnonymousUser()
-    return request.user
 
 
 class Caching(MiddlewareMixin):

@@ -139,6 +139,33 @@ def test_a_painted_ventral_stripe_finds_the_furrow_and_its_link_does_too(page, s
     expect(other.locator("pattern-painter [name=paint]")).to_have_value(stripe)
 
 
+def test_a_painting_keeps_its_strokes_through_filters_and_follows_its_stage(page):
+    page.goto("/paint/")
+    search, painted = page.locator("pattern-painter .primary"), page.locator("pattern-painter [name=paint]")
+    stroke(page, 0.88)
+    first = painted.input_value()
+    search.click()
+    expect(page.locator(HITS).first).to_be_visible()
+    stroke(page, 0.2)
+    both = painted.input_value()
+    page.get_by_role("link", name="Range 4-6").click()
+    expect(page.locator("#results [aria-current]")).to_have_text("Range 4-6")
+    assert (painted.input_value(), both in page.url) == (both, True)
+    page.get_by_role("button", name="Undo").click()
+    assert painted.input_value() == first
+    page.locator("select[name=own_stage]").select_option("13")
+    search.click()
+    expect(page.locator("#results [aria-current]")).to_have_text("Stage 13")
+
+
+def test_a_stage_chip_takes_the_place_of_a_range(page):
+    page.goto("/images/31/?stage_range=4-6")
+    expect(page.locator("#results nav [aria-current]")).to_have_count(0)
+    page.locator("#search-auto").click()
+    expect(page.locator("#search-auto")).to_have_attribute("aria-current", "true")
+    assert "stage_range" not in page.url
+
+
 def test_painting_works_by_touch_and_by_keyboard(site, new_page):
     page = new_page(site.url, has_touch=True)
     page.goto("/paint/")

@@ -1,10 +1,12 @@
 import csv
 import io
+from urllib.parse import unquote
 
 import numpy as np
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import call_command
+from rest_framework.authtoken.models import Token
 
 from flyexpress.catalog.models import File, Image
 from flyexpress.site.models import Upload
@@ -45,6 +47,51 @@ def test_hits_export_as_a_table_and_a_gene_list(client, images):
     assert [row["rank"] for row in csv.DictReader(io.StringIO(client.get(url + "csv").text))] == ["1", "2"]
 
 
+def test_an_export_carries_the_message_and_is_refused_where_nothing_was_searched(client, images):
+    reply = client.get(f"/api/v1/images/{images[0].pk}/similar/?stage=any&export=csv&genes=sim-cord-1,zβ")
+    assert unquote(reply["FlyExpress-Message"]).endswith("unknown or ambiguous: zβ.")
+    body = {"paint": np.zeros((32, 80), int).tolist(), "own_stage": 5, "export": "csv"}
+    reply = client.post("/api/v1/search/painted/", body, content_type="application/json")
+    assert (reply.status_code, "Nothing is painted" in reply.json()["detail"]) == (400, True)
+
+
+def test_an_image_of_two_genes_is_a_hit_for_both_or_for_the_listed_one(client, images):
+    url = f"/api/v1/images/{images[0].pk}/similar/?stage=any"
+    nearest = client.get(url).json()["results"][0]["id"]
+    Image.objects.get(pk=nearest).labels.add(images[-1].labels.get())
+    (hit,) = client.get(url).json()["results"]
+    assert (hit["id"], hit["gene"], hit["other_genes"]) == (nearest, "sim-cord-1", ["sim-gut-1"])
+    assert client.get(f"{url}&export=genes").text == "sim-cord-1\nsim-gut-1\n"
+    assert "sim-gut-1" in client.get(f"/images/{images[0].pk}/?stage=any").text.partition('"cards"')[2]
+    (hit,) = client.get(f"{url}&genes=sim-gut-1").json()["results"]
+    assert (hit["id"], hit["gene"], hit["other_genes"]) == (nearest, "sim-gut-1", [])
+
+
+def test_the_list_reads_a_filter_as_a_search_does(client, images):
+    Image.objects.update(stage_range="")
+
+    def listed(query):
+        reply = client.get(f"/api/v1/images/?{query}").json()
+        return reply.get("count", reply.get("detail"))
+
+    assert listed("stage_range=13-16") == sum(image.stage >= 13 for image in images) > 0
+    assert listed("view=any&genotype=any&assay=any") == listed("genes=sim-gut-1+sim-cord-1") == len(images)
+    assert "unknown or ambiguous: sim-gut-11" in listed("genes=sim-cord-1,sim-gut-11")
+    assert "takes one value" in listed("gene=sim-gut-1&gene=sim-cord-1")
+    url = f"/api/v1/images/{images[0].pk}/similar/?stage=any&genotype="
+    assert client.get(url + "any").json()["searched"] == len(images) - 1
+    assert client.get(url + "wildtype").json()["message"] == 'No image has the genotype "wildtype".'
+
+
+def test_a_token_fetches_the_pictures_of_a_private_image(client, curator):
+    (image,) = add_images(simulated()[:1], public=False)
+    token = {"Authorization": f"Token {Token.objects.create(user=curator).key}"}
+    found = client.get(f"/api/v1/images/{image.pk}/", headers=token).json()
+    for address in (found["frame"], found["pattern"], f"/images/{image.pk}/original"):
+        assert client.get(address, headers=token).status_code == 200
+        assert client.get(address, headers={"Authorization": "Token 0"}).status_code == 404
+
+
 def test_a_photograph_is_staged_annotated_and_searched_and_nothing_of_it_is_kept(client, images, gut_file):
     reply = client.post(
         "/api/v1/search/?top=3", {"image": gut_file, "stage": "any", "all_images": "true"}
@@ -58,7 +105,7 @@ def test_a_photograph_is_staged_annotated_and_searched_and_nothing_of_it_is_kept
 def test_a_painting_is_searched(client, images):
     paint = np.zeros((32, 80), int)
     paint[24:30, 20:60] = 1
-    body = {"paint": paint.tolist(), "own_stage": 14, "stage": "13-16"}
+    body = {"paint": paint.tolist(), "own_stage": 14, "stage": "13-16", "genes": ["sim-cord-1", "sim-gut-1"]}
     reply = client.post("/api/v1/search/painted/", body, content_type="application/json").json()
     assert (reply["results"][0]["gene"], reply["method"]) == ("sim-cord-1", "overlap")
 
@@ -82,6 +129,16 @@ def test_suggestions_and_a_gene_across_time(client, images):
     timeline = client.get(f"/api/v1/genes/{gene['id']}/across-time/").json()
     assert [moment["stages"] for moment in timeline["moments"]] == ["9-10", "11-12", "13-16"]
     assert timeline["results"][0]["name"] == "sim-gut-2"
+    for address in (f"/api/v1/genes/{gene['id']}/across-time/", f"/genes/{gene['id']}/across-time/"):
+        assert client.get(address, {"export": "genes"}).text.split() == [
+            one["name"] for one in timeline["results"]
+        ]
+        rows = csv.DictReader(io.StringIO(client.get(address, {"export": "csv"}).text))
+        assert [(row["gene"], int(row["id"])) for row in rows] == [
+            (one["name"], hit["id"]) for one in timeline["results"] for hit in one["hits"] if hit
+        ]
+        assert "ambiguous: zzz" in client.get(address, {"genes": "zzz"}).text
+        assert "only one range of these stages" in client.get(address, {"stage_range": "9-10"}).text
 
 
 @pytest.mark.parametrize(
@@ -95,6 +152,7 @@ def test_suggestions_and_a_gene_across_time(client, images):
         ("min_score=nan", "number"),
         ("region=abc", "damaged"),
         ("term=x%00", "NUL"),
+        ("stage=5&stage=6", "takes one value"),
     ],
 )
 def test_a_bad_option_gets_a_sentence(client, query, words):

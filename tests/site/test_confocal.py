@@ -100,6 +100,8 @@ def test_search_lists_and_pages_follow_a_curated_age(client, program, tmp_path):
         hits = client.get(f"/api/v1/images/{query.pk}/similar/?stage=14A-T2").json()["results"]
         listed = client.get(API, {"stage": "14A-T2", "gene": "eve"}).json()["results"]
         shown = client.get("/confocal/embryos/", {"stage": "14A-T2"}).context["page"]
+        browsed = client.get("/browse/", {"stage": "14A-T2"}).context["images"]
+        assert set(browsed) == set(Image.objects.filter(temporal_class=2))
         assert [one["id"] for one in hits] == [one["id"] for one in listed] == [one.pk for one in shown]
         return [one["id"] for one in hits]
 

@@ -77,7 +77,7 @@ class ImageQuerySet(models.QuerySet["Image"]):
             Q(assay="RNA in situ") | Q(assay__iregex=RNA_IN_SITU),
         )
 
-    def of_genes(self, genes: list[Gene]) -> Self:
+    def of_genes(self, genes: list[Gene] | list[int]) -> Self:
         return self.filter(
             pk__in=Image.labels.through.objects.filter(genelabel__gene__in=genes).values("image")
         )
@@ -250,6 +250,11 @@ class Image(models.Model):
     @property
     def range_in_force(self) -> str:
         return self.stage_range or (StageRange.of(self.stage) if self.stage else "")
+
+    @property
+    def outside_its_range(self) -> bool:
+        """Its stage lies outside the curated range, whose terms describe it."""
+        return bool(self.stage and self.stage_range and StageRange.of(self.stage) != self.stage_range)
 
     @property
     def span(self) -> Span | None:

@@ -1,16 +1,17 @@
 """What every REST route shares: one shape of error, capped pages, and no parameter passed over in silence."""
 
 import difflib
+from collections.abc import Collection
 from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpResponse, JsonResponse, QueryDict
 from rest_framework import exceptions, status
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
 
-from flyexpress.catalog.numbers import parse_number
+from flyexpress.catalog.numbers import NO_BOUND, parse_number
 from flyexpress.errors import ConflictError, InputError
 from flyexpress.site.limits import BAD_KEYS, client_address
 
@@ -31,7 +32,7 @@ class Pages(LimitOffsetPagination):
 
 
 def _whole(request: Request, name: str, least: int) -> int:
-    return int(parse_number(name, request.query_params.get(name), least, 10**18, whole=True) or 0)
+    return int(parse_number(name, request.query_params.get(name), least, NO_BOUND, whole=True) or 0)
 
 
 class Negotiation(DefaultContentNegotiation):
@@ -58,11 +59,22 @@ def _refuse_unknown_parameters(request: Request) -> None:
         return  # the download links of our pages carry all that is in the page's address
     if (declared := declared_names(request.resolver_match.func, method)) is None:
         return
-    known, fields = declared
+    known, repeatable, fields = declared
     if hasattr(view, "checked"):  # a search, which takes its body's fields from the address too
         known = known | fields
     if unknown := [name for name in given if name not in known and name != VERSION]:
         raise exceptions.ValidationError({name: [_hint(name, known)] for name in unknown[:MOST_NAMED]})
+    refuse_repeats(request.query_params, repeatable)
+
+
+def refuse_repeats(given: QueryDict, repeatable: Collection[str] = ()) -> None:
+    """All values but the last would be passed over."""
+    for name, values in given.lists():
+        if len(set(values)) > 1 and name not in repeatable:
+            advice = " For several genes, give `genes` once, with commas." * (name in ("gene", "genes"))
+            raise exceptions.ValidationError(
+                {name: [f"It was given {len(values)} times, and takes one value.{advice}"]}
+            )
 
 
 def _hint(name: str, known: set[str]) -> str:

@@ -20,8 +20,9 @@ from flyexpress.catalog import exports, genes
 from flyexpress.catalog.batches import submit_batch
 from flyexpress.catalog.corrections import correct_image
 from flyexpress.catalog.models import Image
-from flyexpress.catalog.models.images import RANGE_CHOICES, VIEW_CHOICES, ImageQuerySet
+from flyexpress.catalog.models.images import RANGE_IN_FORCE, ImageQuerySet
 from flyexpress.catalog.moments import TemporalClasses, parse_span
+from flyexpress.catalog.stages import parse_stage_range, parse_view
 from flyexpress.errors import InputError
 from flyexpress.site.api.parameters import OptionsSerializer, SelectionSerializer
 from flyexpress.site.api.search import search_reply
@@ -37,7 +38,7 @@ from flyexpress.site.api.serializers import (
 from flyexpress.site.api.writes import CorrectionSerializer, NewImagesSerializer
 from flyexpress.site.profiles import profile_values
 from flyexpress.site.searching import evidence_for
-from search.filters import has_term
+from search.filters import has_term, listed_genes
 from search.options import ANY, parse_genes, parse_switch
 from search.queries import Query
 from search.sql import sql
@@ -57,10 +58,21 @@ class ImageFilter(django_filters.FilterSet):
     stage = django_filters.CharFilter(
         method="in_stage", help_text="`7`, `10E`, `10E-a`, `14A-T3` or a span such as `9-11`."
     )
-    stage_range = django_filters.ChoiceFilter(choices=RANGE_CHOICES, help_text="The curated range.")
-    genotype = django_filters.CharFilter(lookup_expr="iexact")
-    assay = django_filters.CharFilter(lookup_expr="iexact")
-    view = django_filters.ChoiceFilter(choices=VIEW_CHOICES)
+    stage_range = django_filters.CharFilter(
+        method="in_range", help_text="The curated range or, where there is none, that of the stage."
+    )
+    genotype = django_filters.CharFilter(method="of_sample", help_text="In any letter case.")
+    assay = django_filters.CharFilter(method="of_sample", help_text="In any letter case.")
+    view = django_filters.CharFilter(method="in_view", help_text="`lateral`, `dorsal` or `ventral`.")
+
+    def in_range(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        return images.alias(in_force=RANGE_IN_FORCE).filter(in_force=parse_stage_range(text).value)
+
+    def of_sample(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        return images if text.lower() == ANY else images.filter(**{f"{field}__iexact": text})
+
+    def in_view(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        return images if text.lower() == ANY else images.filter(view=parse_view(text))
 
     def of_gene(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
         (found,) = genes.resolve([text], self.request.user)
@@ -69,10 +81,10 @@ class ImageFilter(django_filters.FilterSet):
         return images.of_genes([found.gene] if found.gene else [])
 
     def of_genes(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
-        found = genes.resolve(parse_genes(text), self.request.user)
-        if doubtful := next((one for one in found if one.gene is None and one.matches), None):
-            raise InputError(doubtful.message)
-        return images.of_genes([one.gene for one in found if one.gene])
+        ids, remark = listed_genes(parse_genes(text), self.request.user)
+        if remark:
+            raise InputError(remark.replace("Left out of the gene list, as", "These genes are"))
+        return images.of_genes(ids)
 
     def with_term(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
         patterns = sql("SELECT image_id FROM search_pattern WHERE {}", has_term(text, self.request.user))

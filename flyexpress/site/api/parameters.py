@@ -41,14 +41,14 @@ class FiltersSerializer(serializers.Serializer[Any]):
     collection = _text("A collection's name.")
     term = _text("Only genes curated with this term, or a part of it, in the image's range.")
     genes = _text("Only these genes, separated by commas or lines.")
+    enriched = _switch("Add the curated terms that are enriched among the hits.")
+    export = _text("`csv` or `genes`, for a file in place of JSON.")
 
 
 class OptionsSerializer(FiltersSerializer):
     all_images = _switch("Do not stop at one hit for each gene.")
     complement = _switch("Search for stain where the query has none.")
     region = _text("Compare only here: 32 rows of 80 bits, packed, in URL-safe base64 without padding.")
-    enriched = _switch("Add the curated terms that are enriched among the hits.")
-    export = _text("`csv` or `genes`, for a file in place of JSON.")
 
 
 class SelectionSerializer(serializers.Serializer[Any]):

@@ -45,8 +45,8 @@ def add_errors(result: dict[str, Any], **context: Any) -> dict[str, Any]:
 
 
 @cache
-def declared_names(view: Callable[..., Any], method: str) -> tuple[set[str], set[str]] | None:
-    """A route's query parameters, and its body's fields. None if the schema does not have it."""
+def declared_names(view: Callable[..., Any], method: str) -> tuple[set[str], set[str], set[str]] | None:
+    """A route's query parameters, those that may repeat, and its body's fields. None without an entry."""
 
     class OneRoute(EndpointEnumerator):  # the whole schema would hold the first request up for 0.2 s
         def should_include_endpoint(self, path: str, callback: Any) -> bool:
@@ -58,10 +58,12 @@ def declared_names(view: Callable[..., Any], method: str) -> tuple[set[str], set
     operation = next((route[method] for route in routes if method in route), None)
     if operation is None:
         return None
-    parameters = {one["name"] for one in operation.get("parameters", []) if one["in"] == "query"}
+    parameters = {
+        one["name"]: one["schema"] for one in operation.get("parameters", []) if one["in"] == "query"
+    }
     schemas = generator.registry.build({}).get("schemas", {})
     fields = set()
     for body in operation.get("requestBody", {}).get("content", {}).values():
         name = body["schema"].get("$ref", "").rpartition("/")[2]
         fields |= set(schemas.get(name, body["schema"]).get("properties", ()))
-    return parameters, fields
+    return set(parameters), {name for name, kind in parameters.items() if kind.get("type") == "array"}, fields

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.http import HttpResponse
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -22,6 +22,7 @@ from flyexpress.catalog.photographs import Field, check_size
 from flyexpress.catalog.stages import parse_stage
 from flyexpress.errors import InputError
 from flyexpress.site.analysis import Analysis, Specimen, analyse, parse_corrections
+from flyexpress.site.api.conventions import refuse_repeats
 from flyexpress.site.api.parameters import (
     FiltersSerializer,
     PaintingSerializer,
@@ -38,6 +39,7 @@ from flyexpress.site.api.serializers import (
 from flyexpress.site.searching import exported, reshaped
 from search.across_time import Step, genes_across_time
 from search.enrichment import enriched_terms
+from search.hits import Hit
 from search.options import Options, parse_choice, parse_switch
 from search.queries import Query
 from search.services import similar_images
@@ -46,11 +48,14 @@ from staging.versions import STAGING
 
 def search_reply(request: Request, query: Query, given: Mapping[str, Any], /, **beside: Any) -> HttpResponse:
     results = similar_images(query=reshaped(query, given), options=Options.parse(given), viewer=request.user)
-    if download := exported(results, given):
-        return download
-    reply = beside | ResultsSerializer.reply(results, request)
+    return exported(results, given) or _enriched(
+        request, beside | ResultsSerializer.reply(results, request), results.hits, given
+    )
+
+
+def _enriched(request: Request, reply: dict[str, Any], hits: list[Hit], given: Mapping[str, Any]) -> Response:
     if parse_switch("enriched", given.get("enriched")):
-        found = enriched_terms([hit.image.pk for hit in results.hits], request.user)
+        found = enriched_terms([hit.image.pk for hit in hits], request.user)
         reply["enriched_terms"] = EnrichedSerializer(found, many=True).data
     return Response(reply)
 
@@ -100,7 +105,12 @@ class _OpenView(APIView):
         body = self.request.data
         if not isinstance(body, Mapping):
             raise InputError("the body must be a JSON object")
-        form = serializer(data=self.request.query_params.dict() | {name: body[name] for name in body})
+        given = self.request.query_params.dict() | {name: body[name] for name in body}
+        if isinstance(body, QueryDict):
+            refuse_repeats(body)
+        if isinstance(given.get("genes"), list):
+            given["genes"] = "\n".join(map(str, given["genes"]))
+        form = serializer(data=given)
         if unknown := sorted(set(body) - {*form.fields, "csrfmiddlewaretoken"}):
             raise serializers.ValidationError(dict.fromkeys(unknown[:10], ("There is no such field.",)))
         form.is_valid(raise_exception=True)
@@ -144,14 +154,14 @@ class PaintedSearchView(_OpenView):
 
 class AcrossTimeView(_OpenView):
     @extend_schema(parameters=[FiltersSerializer, StepSerializer], responses=TimelineSerializer)
-    def get(self, request: Request, id: int) -> Response:
+    def get(self, request: Request, id: int) -> HttpResponse:
         """The genes that match this one in several stages or ranges."""
         gene = get_object_or_404(Gene.objects.visible_to(request.user), pk=id)
-        step = parse_choice("step", request.query_params.get("step", ""), Step)
-        timeline = genes_across_time(
-            gene=gene, step=step, options=Options.parse(request.query_params), viewer=request.user
-        )
-        return Response(TimelineSerializer(timeline, context={"request": request}).data)
+        given = request.query_params
+        step = parse_choice("step", given.get("step", ""), Step)
+        timeline = genes_across_time(gene=gene, step=step, options=Options.parse(given), viewer=request.user)
+        reply = dict(TimelineSerializer(timeline, context={"request": request}).data)
+        return exported(timeline, given) or _enriched(request, reply, timeline.hits, given)
 
 
 class _TypedSerializer(serializers.Serializer[Any]):

@@ -91,6 +91,7 @@ class HitSerializer(serializers.Serializer[Hit]):
     name = serializers.CharField()
     gene = serializers.CharField(allow_null=True)
     fbgn = serializers.CharField(allow_null=True)
+    other_genes = serializers.ListField(child=serializers.CharField(), help_text="Of an image with several.")
     stage = serializers.IntegerField(allow_null=True)
     stage_source = serializers.CharField(allow_null=True)
     substage = serializers.CharField(allow_null=True)
@@ -214,6 +215,7 @@ class FollowerSerializer(serializers.Serializer[Any]):
 class TimelineSerializer(serializers.Serializer[Any]):
     message = serializers.CharField()
     moments = MomentSerializer(many=True)
+    enriched_terms = EnrichedSerializer(many=True, required=False)
     results = FollowerSerializer(many=True, source="followers")
 
 

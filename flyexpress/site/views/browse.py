@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models import Gene, Term
 from flyexpress.catalog.models.images import ImageQuerySet
-from flyexpress.catalog.moments import Span, parse_span
+from flyexpress.catalog.moments import Span, TemporalClasses, parse_span
 from flyexpress.catalog.numbers import parse_number
 from flyexpress.catalog.stages import REFINED_STAGES, StageRange, View
 from flyexpress.errors import InputError
@@ -53,6 +53,10 @@ def stages(request: HttpRequest) -> HttpResponse:
         stage = request.GET.get("stage", "").strip()
         if stage.lower() in ("", "any"):
             context |= _overview(images)
+        elif classes := TemporalClasses.parse(stage):
+            aged = images.filter(temporal_class__range=classes)
+            context |= _gallery(aged, classes.span, request.GET.get("page"))
+            context |= {"span": str(classes), "finer": [], "vague": 0, "mapped": False}
         else:
             context |= _gallery(
                 images, None if stage == NO_STAGE else parse_span(stage), request.GET.get("page")

@@ -20,6 +20,7 @@ from flyexpress.catalog.resolver import resolve
 from flyexpress.errors import InputError
 from flyexpress.site.comparison import MOST_GENES
 from flyexpress.site.drawing import data_url, encode
+from flyexpress.site.limits import sender_of
 from flyexpress.site.templatetags.embryos import sentence
 from flyexpress.site.views import cluster_figures as figures
 from flyexpress.site.views.errors import refusal
@@ -144,7 +145,7 @@ def terms(request: HttpRequest, pk: int) -> HttpResponse:
 
 @require_safe
 def pattern(request: HttpRequest, pk: int, stage_range: str) -> HttpResponse:
-    shown = get_object_or_404(Cluster.objects.visible_to(request.user), pk=pk)
+    shown = get_object_or_404(Cluster.objects.visible_to(sender_of(request)), pk=pk)
     if stage_range not in shown.stage_ranges:
         raise Http404
     response = HttpResponse(encode(mean_pattern(shown, stage_range), "jpeg"), "image/jpeg")

@@ -14,6 +14,7 @@ from flyexpress.catalog.photographs import Field
 from flyexpress.errors import InputError
 from flyexpress.imaging.pictures import pattern_picture
 from flyexpress.site.drawing import encode, frame_picture, overlay_picture, sketch
+from flyexpress.site.limits import sender_of
 from flyexpress.site.profiles import PROFILE_PICTURES
 from flyexpress.site.views.results import render_with_results
 from flyexpress.site.views.terms import image_terms_context
@@ -44,7 +45,8 @@ def _visible(request: HttpRequest, pk: int, *related: str) -> Image:
     """A page asks for dozens of pictures, so a public one is served without looking up the user."""
     found = Image.objects.select_related("collection", *related).filter(pk=pk).first()
     if found and (
-        found.collection.public or Collection.objects.visible_to(request.user).contains(found.collection)
+        found.collection.public
+        or Collection.objects.visible_to(sender_of(request)).contains(found.collection)
     ):
         return found
     raise Http404

@@ -10,9 +10,10 @@ from flyexpress.catalog.models import Collection
 from flyexpress.catalog.moments import spans_name
 from flyexpress.catalog.stages import StageRange, View
 from flyexpress.errors import InputError
-from flyexpress.site.searching import exported, reshaped
+from flyexpress.site.searching import exported, genes_of, reshaped
 from search.bits import pack_mask
 from search.enrichment import enriched_terms
+from search.hits import Hit
 from search.options import ANY, AUTO, MAX_LIMIT, NARROWING, Level, Options
 from search.queries import Query
 from search.services import similar_images
@@ -33,6 +34,25 @@ def carried(request: HttpRequest, *without: str) -> list[tuple[str, Any]]:
     return [(name, value) for name, value in request.GET.items() if name not in without and value]
 
 
+def filters_context(request: HttpRequest) -> dict[str, Any]:
+    return {
+        "views": [*View, ANY],
+        "methods": METHODS,
+        "levels": list(Level),
+        "ranges": list(StageRange),
+        "collections": Collection.objects.visible_to(request.user),
+        "beside_filters": carried(request, *FILTERS),
+    }
+
+
+def hits_context(hits: list[Hit]) -> dict[str, Any]:
+    """For the enriched terms, and for the way on to sequences."""
+    return {
+        "hit_ids": ",".join(str(hit.image.pk) for hit in hits[:MAX_LIMIT]),
+        "hit_genes": "\n".join(gene.fbgn or gene.symbol for gene in genes_of(hits)),
+    }
+
+
 def render_with_results(
     request: HttpRequest,
     template: str,
@@ -41,17 +61,14 @@ def render_with_results(
     refinements: tuple[str | None, str | None] = (None, None),
 ) -> HttpResponse:
     """`refinements` are the query's sub-stage and fine stage."""
-    context |= {
+    replaced = any(map(request.GET.get, ("stage_range", "min_score", "max_score")))  # these stand for `auto`
+    context |= filters_context(request) | {
         "stage_choices": _stage_choices(query, *refinements),
-        "chosen_stage": request.GET.get("stage") or (AUTO if query.spans or query.problem else ANY),
-        "views": [*View, ANY],
-        "methods": METHODS,
-        "levels": list(Level),
-        "ranges": list(StageRange),
-        "collections": Collection.objects.visible_to(request.user),
-        "beside_filters": carried(request, *FILTERS),
+        "chosen_stage": request.GET.get("stage")
+        or ("" if replaced else AUTO if query.spans or query.problem else ANY),
         "beside_region": carried(request, "region"),
-        "reshapable": query.source is not None and query.masks.any(),
+        "reshapable": (reshapable := query.source is not None and query.masks.any()),
+        "any_method": reshapable and not (request.GET.get("complement") or request.GET.get("region")),
     }
     try:
         options = Options.parse(request.GET)
@@ -62,13 +79,9 @@ def render_with_results(
     except InputError as error:
         return render(request, template, context | {"filter_error": error}, status=400)
     found = len(results.hits)
-    context |= {
+    context |= hits_context(results.hits) | {
         "options": options,
         "results": results,
-        "hit_ids": ",".join(str(hit.image.pk) for hit in results.hits),
-        "hit_genes": "\n".join(
-            dict.fromkeys(hit.gene.fbgn or hit.gene.symbol for hit in results.hits if hit.gene)
-        ),
         "overlay": "" if request.GET.get("show") == "pattern" else pack_mask(query.masks[1]),
         "more": min(options.limit * 4, MAX_LIMIT) if found == options.limit < MAX_LIMIT else None,
         "thin": results.searched is not None and found < min(THIN, options.limit),
