@@ -136,7 +136,9 @@ def _sets(run: Run, periods: Sequence[Period], parameters: Parameters) -> Iterat
     if not whole:
         return
     genes = np.unique(np.concatenate([period.grouping.genes for period in whole.values()]))
-    table = np.full((len(genes), len(RANGES)), NO_IMAGE)
+    # A range that the run leaves out is no gap: the genes may well have parted there.
+    blank = [NO_IMAGE if Span.of_range(name) in parameters.spans else APART for name in RANGES]
+    table = np.tile(blank, (len(genes), 1))
     for column, period in whole.items():
         grouping = period.grouping
         table[np.isin(genes, [*grouping.unstained, *grouping.ubiquitous]), column] = APART

@@ -14,7 +14,7 @@ from clustering.motifs.finding import matrices_of
 from clustering.motifs.models import Motif, Scan
 from clustering.motifs.scanning import P_VALUE, scan
 from flyexpress.catalog.reports import Progress, no_progress
-from flyexpress.errors import InputError
+from flyexpress.errors import ConflictError, InputError
 
 LOOSEST = 1e-3  # the p-value at which a motif already has four sites in each region by chance
 
@@ -92,6 +92,12 @@ def genome_state() -> dict[str, int]:
 
 def is_current(stored: Scan) -> bool:
     return genome_state() == {"regions": stored.regions, "last_sequence": stored.last_sequence}
+
+
+def check_current(stored: Scan) -> None:
+    """Its sites in replaced regions would be missing from an export, unnoticed."""
+    if not is_current(stored):
+        raise ConflictError("the upstream regions have changed since this scan. Scan the genome again")
 
 
 def hits_of(stored: Scan) -> StoredHits:

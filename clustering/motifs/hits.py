@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from clustering.motifs.genome import hits_of, ranking_of
+from clustering.motifs.genome import check_current, hits_of, ranking_of
 from clustering.motifs.matrices import write_meme
 from clustering.motifs.models import Motif, Region, Scan, Sequence
 from clustering.motifs.sequences.strands import reverse_complement
@@ -81,6 +81,7 @@ def hits_for(motif: Motif, source: Source | None = None) -> Iterator[Hit]:
         return _of_file(motif)
     if scan is None:
         raise InputError(f'the genome has not been scanned for "{motif}" yet')
+    check_current(scan)
     return _of_scan(motif, scan)
 
 

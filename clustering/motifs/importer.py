@@ -11,7 +11,7 @@ from django.db.models import F, Max, Q
 
 from clustering.models import Cluster
 from clustering.motifs import formats, matrices, models
-from clustering.motifs.models import Motif, MotifSet, Region, Site, region_handle
+from clustering.motifs.models import Enrichment, Motif, MotifSet, Region, Resemblance, Site, region_handle
 from clustering.motifs.sequences.export import turned
 from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.headers import gene_in_name, is_place_or_number, split_species
@@ -96,6 +96,9 @@ def import_motifs(
             insert_new(Site, SITE_FIELDS, rows)
             stored.regions.set(places.regions)
         stored.origin = stored.origin if known is None else origin
+        if stored.origin != MotifSet.Origin.LIBRARY:  # it may have been one until now
+            for model in (Resemblance, Enrichment):
+                model.objects.filter(known__set=stored).delete()
         stored.notes = read.notes + places.notes()
         stored.save(update_fields=["origin", "notes"])
         lent = _lend_matrices(stored, {one.name: one.width for one in read.mentions})

@@ -83,7 +83,7 @@ class SequenceQuerySet(models.QuerySet["Sequence"]):
 
 
 class Sequence(models.Model):
-    """Never changed: new bases get a new row, so that stored positions keep their meaning."""
+    """Its bases never change: new ones get a new row, so that stored positions keep their meaning."""
 
     region = models.ForeignKey(Region, on_delete=models.CASCADE, related_name="sequences", db_index=False)
     species = models.CharField(max_length=4)

@@ -10,6 +10,7 @@ from clustering.runs import comparison, new_repeat, new_run, run_now, start
 from flyexpress.catalog.importers.genes import import_genes
 from flyexpress.catalog.jobs import run_job
 from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Image, Job, Term
+from flyexpress.catalog.removal import delete_images
 from flyexpress.errors import InputError
 from search.bits import to_masks
 from search.models import Pattern
@@ -74,8 +75,10 @@ def test_without_gaps_the_gene_that_lacks_a_range_is_left_out(lab):
     assert symbols(found) == sorted(lab.genes[:-1])
 
 
-def test_a_range_that_the_run_passes_over_is_bridged_with_no_pattern(lab):
-    (found,) = finished(stages="4-6, 9-10").clusters.through_time()
+def test_a_range_without_images_is_bridged_and_one_that_the_run_leaves_out_is_not(lab):
+    assert not finished(stages="4-6, 9-10").clusters.through_time().exists()
+    delete_images(Image.objects.filter(stage__in=[7, 8]))
+    (found,) = finished().clusters.through_time()
     assert np.frombuffer(found.patterns, np.uint8).reshape(3, -1).any(axis=1).tolist() == [True, False, True]
 
 

@@ -113,6 +113,13 @@ def test_another_species_genome_joins_by_a_table_of_orthologs(load, stored):
     assert Sequence.objects.get(region__name="CG2956", species="Dvir").bases == GENOME["chr2L"][70:100]
 
 
+def test_a_genome_gives_a_stored_region_its_place(load):
+    assert load("sequences", {"up.fa": fasta({reference.SNA: GENOME["chr2L"][70:100]})})[0] == 0
+    assert load("sequences", {"genome.fa": fasta(GENOME), "genes.gff": GFF3}, "--length", 30)[0] == 0
+    sequence = Sequence.objects.get(region__name=reference.SNA)
+    assert (sequence.contig, sequence.start, sequence.strand) == ("chr2L", 70, "+")
+
+
 def test_with_no_path_the_public_genome_is_downloaded_and_cut(command, monkeypatch):
     with servers.serving(monkeypatch) as site:
         monkeypatch.setenv("FLYEXPRESS_GENOME_URL", f"{site.url}/dm6.fa.gz")

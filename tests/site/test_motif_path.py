@@ -156,6 +156,12 @@ def test_sites_and_checks_follow_a_gene_that_a_curator_replaces(client, cluster,
     assert "heir1" in client.get(f"/motifs/{motif.pk}/scan/").text
 
 
+def test_a_library_that_is_withdrawn_names_no_motif(motif):
+    assert motif.resemblances.exists()
+    import_motifs(planted.LIBRARY, "library.jaspar", known=False)
+    assert not motif.resemblances.exists()
+
+
 def test_hits_in_the_genome_allow_for_the_genes_strand(client, cluster):
     contig = "A" * 20 + WORD + "C" * 42 + reverse_complement(WORD) + "A" * 22
     genes = "2L\t.\tgene\t41\t45\t.\t+\t.\tID=left\n2L\t.\tgene\t50\t55\t.\t-\t.\tID=right\n"
@@ -174,8 +180,10 @@ def test_a_scan_knows_when_the_sequences_have_changed(client, motif):
     assert "have changed" not in client.get(url).text
     import_sequences([("b.fa", planted.fasta({FURTHER[0]: "ACGT" * 9}))], Options(replace=True))
     assert "have changed" in client.get(url).text
-    assert FURTHER[0] not in client.get(f"/api/v1/motifs/{motif.pk}/hits/").text
+    for route in ("hits", "genes"):
+        assert client.get(f"/api/v1/motifs/{motif.pk}/{route}/").status_code == 409
     assert genome.is_current(genome.scan_genome([motif])[0])
+    assert FURTHER[0] not in client.get(f"/api/v1/motifs/{motif.pk}/hits/").text
     assert not PatternCheck.objects.exists()
 
 

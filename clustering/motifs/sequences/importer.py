@@ -185,17 +185,19 @@ def _store(name: str, records: list[Record], options: Options, report: Report) -
         )
     regions = _regions_for(name, records, report)
     stored = {
-        (region, species): (pk, bases)
-        for pk, region, species, bases in models.Sequence.objects.filter(
+        (region, species): (pk, bases, contig)
+        for pk, region, species, bases, contig in models.Sequence.objects.filter(
             region__in=any_of(set(regions.values()), "bigint")
-        ).values_list("pk", "region", "species", "bases")
+        ).values_list("pk", "region", "species", "bases", "contig")
     }
-    rows, differing = [], {}
+    rows, differing, placed = [], {}, []
     for record in records:
         region = regions[record.name, record.kind]
-        pk, bases = stored.get((region, record.species), (None, ""))
+        pk, bases, contig = stored.get((region, record.species), (None, "", ""))
         if bases == record.bases:
             report.counts["sequences already stored"] += 1
+            if record.place.contig and not contig:
+                placed.append(models.Sequence(pk=pk, **record.place._asdict()))
             continue
         if pk:
             differing[pk] = (
@@ -204,6 +206,8 @@ def _store(name: str, records: list[Record], options: Options, report: Report) -
             )
         if not pk or options.replace:
             rows.append((region, record.species, record.bases, fasta.length_of(record.bases), *record.place))
+    models.Sequence.objects.bulk_update(placed, headers.Place._fields, batch_size=500)
+    report.counts["sequences placed in the genome"] += len(placed)
     replaced = len(differing) if options.replace else 0
     if replaced:
         models.Sequence.objects.filter(pk__in=any_of(differing, "bigint")).only("pk").delete()

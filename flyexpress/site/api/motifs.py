@@ -23,6 +23,7 @@ from rest_framework.viewsets import ReadOnlyModelViewSet
 from clustering.motifs import jobs
 from clustering.motifs.factors import with_factor
 from clustering.motifs.finding import regions_of, set_for
+from clustering.motifs.genome import check_current
 from clustering.motifs.hits import Layout, Source, hit_lines, hits_for, meme_text, ranked_genes
 from clustering.motifs.models import Motif, MotifSet, PatternCheck, RegionSet, Scan
 from clustering.motifs.sequences.choice import find_cluster, of_cluster
@@ -269,6 +270,7 @@ class MotifViewSet(ReadOnlyModelViewSet[Motif]):
         """The genes of its genome scan, the most abundant first."""
         if not (scan := Scan.objects.filter(motif=self.get_object()).defer("packed_hits").first()):
             raise NotFound("The genome has not been scanned for this motif.")
+        check_current(scan)
         if request.query_params.get("export") == "csv":
             rows = (ranking_row(one).values() for one in ranked_genes(scan))
             return attachment(

@@ -204,6 +204,10 @@ class Command(ProductCommand):
         for motif, scan in zip(chosen, genome.scan_genome(chosen, p_value=p_value), strict=True):
             checked = checks.check_scans([scan], against or motif.set, top=top, ranges=stages)
             rows += [check_row(check) | {"name": motif.name} for check in checked]
+            for check in checked:
+                if check.p_value is None:
+                    few = "other genes with an upstream region" if check.own else "of the set's genes"
+                    say(f"{motif}: too few {few} have {check.measure} in these ranges to tell.")
         print_rows(rows, CHECKED, form)
 
     @command()
