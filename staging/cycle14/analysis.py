@@ -18,6 +18,8 @@ from staging.cycle14.stacks import is_image, read_stack
 from staging.cycle14.tables import read_plain, stem_of
 from staging.cycle14.whole_mounts import measure
 
+LIKE_CYCLE_13 = 20  # minutes; until then eve is one broad domain
+
 
 def read_embryos(data: bytes, name: str, *, channels: Sequence[str] = ()) -> list[Embryo]:
     """Read a TIFF, a FlyEx table, or a plain table of nuclei or profiles, told apart by content.
@@ -33,7 +35,8 @@ def read_embryos(data: bytes, name: str, *, channels: Sequence[str] = ()) -> lis
     try:
         if embryos is None:
             stack = read_stack(data)
-            embryos = [Embryo(stem_of(name), stack.channels, nuclei=measure(stack.planes), notes=stack.notes)]
+            notes = stack.notes + stack.saturation
+            embryos = [Embryo(stem_of(name), stack.channels, nuclei=measure(stack.planes), notes=notes)]
         return [renamed(embryo, channels) for embryo in embryos] if channels else embryos
     except InputError as error:
         raise InputError(f"{name}: {error}") from None
@@ -59,6 +62,8 @@ def analyse(embryo: Embryo, model: AgeModel, *, eve: str = "", method: Method = 
     notes = embryo.notes + ("its anterior was on the right",) * turned
     if not eve and channel is not None and sum(map(is_eve, embryo.channels)) > 1:
         notes += (f"several channels are named eve, and only {embryo.channels[channel]} was read",)
+    if not (reason or embryo.cycle or embryo.nuclei) and reading.age and reading.age.minutes < LIKE_CYCLE_13:
+        notes += ("a profile cannot tell cycle 13 from early 14A, so check the density of its nuclei",)
     return Analysis(
         embryo=replace(embryo, notes=notes),
         reversed=turned,

@@ -16,7 +16,7 @@ _MEASURE = re.compile(
     rf"((.*[\W_])?({_STATISTIC})|(sd|se|sem|std|stdd?ev)[\W_].*|s\.d\.|s\.e\.(m\.)?"
     r"|(centroid|cent(er|re)|pos(ition)?)?[\W_]*[xyz]m?|centroid|area|volume|perim(eter|\.)?|radius|diameter|size"
     r"|width|height|length|angle|major|minor|circ(ularity|\.)?|round(ness)?|solidity|eccentricity"
-    r"|count|min|max|index|row|bin|slice|frame|time|slide|well|batch)"
+    r"|count|min|max|index|row|bin|slice|frame|time|age|stage|slide|well|batch)"
     r"([\W_]+(\d+|[uµμ]m\^?[23²³]?|microns?|px|pixels?)\)?)?",
     re.IGNORECASE,
 )

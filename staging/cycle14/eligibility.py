@@ -12,9 +12,9 @@ WHOLE_SIDE = 7500  # the area within one side's outermost nuclei, in percent of 
 FEWEST_NUCLEI = 1650
 LEAST_WIDTH = 5  # percent of egg width; a single row of nuclei has no area to count them in
 
-_CYCLE_14A = re.compile(r"(cleavage)?(cycle|nc|cc|c)?14(a(t[1-8])?)?")
+_CYCLE_14A = re.compile(r"(cleavage|nuclear)?(cycle|nc|cc|c)?14(a(t[1-8])?)?")
 # Wider than what maps take for wild type: marker stocks and controls have a wild-type eve pattern too.
-_NORMAL_EVE = re.compile(r"|wt|wildtype|wild|control|ore(gon)?r?|cantons|cs|yw|y1w1118|w1118|w")
+_NORMAL_EVE = re.compile(r"(wt|wildtype|wild|control|ore(gon)?r?|cantons|cs|yw|y1w1118|w1118){0,2}|w")
 
 
 def _plain(text: str) -> str:

@@ -11,7 +11,8 @@ from flyexpress.errors import InputError
 from staging.cycle14.embryos import Embryo, Floats
 
 FURROW = ("furrow", "furrow_depth", "furrow_depth_um", "furrow_µm", "depth_um", "invagination")
-MINUTES = ("min", "age", "age_min", "age_minutes", "time", "time_min")
+MINUTES = ("age_min", "age_minutes", "time_min", "time_minutes")
+CURVE_MINUTES = ("min", "age", "time")  # beside an embryo, these may be a statistic, hours or a frame
 MOST_UM = 100
 MOST_MINUTES = 300  # at 18 °C the cycle takes twice as long as at 25 °C
 LEEWAY = 0.05  # of the curve's span; a depth this far beyond an end takes that end's age
@@ -50,7 +51,7 @@ def curve_of(embryos: Sequence[Embryo]) -> Curve:
 
 def read_curve(data: bytes, name: str) -> Curve:
     """A table with the columns `furrow_um` and `minutes`."""
-    columns = {"furrow_um": FURROW, "minutes": MINUTES}
+    columns = {"furrow_um": FURROW, "minutes": (*MINUTES, *CURVE_MINUTES)}
     points = set()
     for row in read_table(data, name, columns=columns, required=list(columns)):
         try:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import tifffile
 
 PAGES_AS_CHANNELS = 5  # more pages of one channel each are taken for optical sections
+SATURATED = 0.02  # the share of a picture at its top value
 _NAME = re.compile(r"\w[\w ()'+-]{0,29}")  # Fiji also labels pages with their file's name and their numbers
 _OME_CHANNEL = re.compile(r'<Channel\s[^>]{0,500}?\bName="([^"]*)"')
 
@@ -32,6 +33,15 @@ class Stack:
     planes: NDArray[Any]  # (channels, height, width)
     channels: tuple[str, ...]
     notes: tuple[str, ...] = ()
+
+    @property
+    def saturation(self) -> tuple[str, ...]:
+        """A note for each channel whose stripes may have lost their peaks."""
+        return tuple(
+            f"{name} is saturated in {share:.0%} of the picture; use less gain"
+            for name, plane in zip(self.channels, self.planes[:, ::4, ::4], strict=True)
+            if SATURATED < (share := np.mean(plane == plane.max())) < 0.5
+        )
 
 
 def is_image(data: bytes) -> bool:
@@ -62,13 +72,16 @@ def _tiff(data: bytes) -> Stack:
     if sections.shape[2] in (2, 4) and sections[:, :, -1].min() == sections[:, :, -1].max():
         sections = sections[:, :, :-1]  # opacity
     sections = sections.reshape(len(sections), -1, *sections.shape[3:])
-    if sections.shape[1] == 1 and len(sections) <= PAGES_AS_CHANNELS:
+    notes: tuple[str, ...] = ()
+    if sections.shape[1] == 1 and 1 < len(sections) <= PAGES_AS_CHANNELS:  # Fiji calls any pages slices
         sections = sections.swapaxes(0, 1)
+        if "Z" in found[0].axes:
+            notes += (f"its {sections.shape[1]} slices were taken for channels; if not, project them",)
     count = sections.shape[1]
     if count > MOST_CHANNELS:
         raise InputError(f"the file has {count} channels, over the limit of {MOST_CHANNELS}; export fewer")
     named = len(set(names[:count])) == count and all(map(_NAME.fullmatch, names[:count]))
-    notes = (f"its {len(sections)} sections were projected by their maximum",) * (len(sections) > 1)
+    notes += (f"its {len(sections)} sections were projected by their maximum",) * (len(sections) > 1)
     return Stack(sections.max(axis=0), tuple(names[:count]) if named else numbered(count), notes)
 
 

@@ -23,6 +23,7 @@ from staging.cycle14.furrow import FURROW, MINUTES, MOST_MINUTES, MOST_UM
 PERCENTAGES = (
     *("ap_coordinate", "ap_position", "ap_percent", "ap_pct", "ap_axis", "ap_el", "percent_egg_length"),
     *("egg_length", "el", "percent_el", "pct_el", "x/l", "x_el", "position_el", "relative_position"),
+    "ap_position_el",
 )
 UNITS = ("microns", "micron", "um", "µm", "mm", "pixels", "px", "inches")
 DISTANCES = ("distance", *(f"{word}_{unit}" for word in ("distance", "position", "ap") for unit in UNITS))
@@ -32,8 +33,8 @@ COLUMNS = {
     "ap": (*PERCENTAGES, "position", *DISTANCES),
     "position": (),  # this and the next tell which kind of header `ap` was found under
     DISTANCES[0]: DISTANCES[1:],
-    "dv": ("dv_coordinate", "dv_position", "dv_percent"),
-    "cycle": ("cleavage_cycle", "nuclear_cycle"),
+    "dv": ("dv_coordinate", "dv_position", "dv_percent", "dv_pct", "dv_axis", "dv_ew", "dv_position_ew"),
+    "cycle": ("cleavage_cycle", "nuclear_cycle", "nc"),
     "genotype": (),
     "temporal_class": (),
     "minutes": MINUTES,

@@ -64,9 +64,24 @@ def _weight(plane: NDArray[Any], glance: Picture, dark: float) -> float:
     return 1 / spread if spread > 0 else 0.0
 
 
+def _without_slope(picture: Picture) -> Picture:
+    """Less the plane through the darker half of its border, which is what uneven light adds."""
+    rows, columns = np.indices(picture.shape)
+    terms = np.stack([rows, columns, np.ones_like(rows)], axis=-1).astype(np.float32)
+    border = np.ones(picture.shape, bool)
+    border[1:-1, 1:-1] = False
+    places, values = terms[border], picture[border]
+    plane = np.zeros(3, np.float32)
+    for _ in range(4):
+        above = values - places @ plane
+        dark = above <= np.median(above)
+        plane = np.linalg.lstsq(places[dark], values[dark])[0]
+    return picture - terms @ plane
+
+
 def _outline(glance: Picture) -> Floats:
     """The corners of the convex hull of the largest bright body, as (corners, 2) in x and y."""
-    smooth = blur(glance, 1.5)
+    smooth = _without_slope(blur(glance, 1.5))
     smooth -= np.quantile(smooth, 0.02)
     level = np.log(np.maximum(smooth, 0) + 0.02 * max(float(np.quantile(smooth, 0.99)), 1e-9))
     grey = ((level - level.min()) * (255 / max(np.ptp(level), 1e-9))).astype(np.uint8)

@@ -83,6 +83,14 @@ def test_other_cycles_genotypes_and_genes_get_a_reason(embryo, reason):
     assert reason in found.reason
 
 
+def test_labels_as_labs_write_them_get_an_age_and_a_young_bare_profile_a_caution():
+    young = replace(simulate_profile(8), cycle="", genotype="wild-type (OreR)")
+    for cycle, cautioned in (("", True), ("nuclear cycle 14", False)):
+        found = analyse(replace(young, cycle=cycle), MODEL)
+        assert found.age.minutes < 20
+        assert any("cycle 13" in note for note in found.embryo.notes) == cautioned
+
+
 def test_no_real_embryo_of_cycle_13_gets_an_age_even_without_its_cycle(real_data):
     reasons = [analyse(replace(embryo, cycle=""), MODEL).reason for embryo in flyex_embryos(real_data)]
     assert ["too sparse" in reason for reason in reasons] == [True] * 9

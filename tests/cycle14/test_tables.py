@@ -51,6 +51,13 @@ def test_a_flyex_table_may_have_been_through_a_spreadsheet():
     assert (embryo.name, embryo.channels, embryo.nuclei.ap.tolist()) == ("zz1", ("cad", "eve"), [1.5, 60])
 
 
+def test_a_statistic_or_a_frame_is_no_age_and_a_cycle_no_stain():
+    text = "ap_pct,dv_pct,eve,Min,time,age,stage,nc\n10,40,5,2,1,3,5,13\n60,55,9,4,1,3,5,13\n"
+    [embryo] = read_embryos(text.encode(), "a.csv")
+    assert (embryo.channels, embryo.minutes, embryo.cycle) == (("eve",), None, "13")
+    assert embryo.nuclei.dv.tolist() == [40, 55]
+
+
 def test_profiles_as_a_spreadsheet_saves_them():
     text = "My embryos\nEmbryo;Minutes;A-P;Eve;Remark\na;12,5;0,9;NA;dim\n;;0,1;2,5;\nb;;0,5;7;\n"
     first, second = read_embryos(text.encode(), "a.csv")

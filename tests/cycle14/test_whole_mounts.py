@@ -33,6 +33,9 @@ def tiff(pixels, **options):
 SAVED = {
     "rgb": lambda planes: tiff(np.moveaxis(planes, 0, 2), photometric="rgb"),
     "12 bits with an offset": lambda planes: tiff(planes * np.uint16(15) + 100, photometric="minisblack"),
+    "uneven light": lambda planes: tiff(
+        planes + np.linspace(0, 30, 800, dtype="f4"), photometric="minisblack"
+    ),
     "float": lambda planes: tiff(planes / np.float32(255), photometric="minisblack"),
     "sections": lambda planes: tiff(np.stack([planes // 3, planes]), imagej=True, metadata={"axes": "ZCYX"}),
 }
@@ -44,6 +47,14 @@ def test_a_turned_picture_gives_the_age_of_its_nuclei(planes, form):
     assert (found.eve, found.reversed) == (2, True)
     assert found.age.minutes == pytest.approx(analyse(EMBRYO, MODEL).age.minutes, abs=1.5)
     assert len(found.embryo.nuclei) == pytest.approx(len(EMBRYO.nuclei), rel=0.03)
+
+
+def test_saturation_and_slices_that_were_taken_for_channels_are_remarked_on(planes):
+    bright = np.minimum(planes * np.uint16(3), 255).astype(np.uint8)
+    notes = "; ".join(read_embryos(tiff(bright, imagej=True, metadata={"axes": "ZYX"}), "a.tif")[0].notes)
+    assert "3 slices were taken for channels" in notes
+    assert "is saturated" in notes
+    assert read_embryos(tiff(planes, photometric="minisblack"), "a.tif")[0].notes == ()
 
 
 def test_channels_are_named_as_the_file_names_them(planes):

@@ -15,10 +15,10 @@ from staging.cycle14.versions import AGE
 from tests.cycle14.stored import profile_table
 
 
-def timed_table(path, label, count, scale=1):
+def timed_table(path, label, count, scale=1, span=48):
     lines = [f"embryo,{label},fold,ap,eve"]
     for number in range(count):
-        minutes = 10 + 48 * number / count
+        minutes = 10 + span * number / count
         profiles = simulate_profile(minutes, seed=number).profiles
         points = zip(profiles.ap, profiles.intensities[:, 0], strict=True)
         lines += [f"e{number},{minutes * scale},{number % 2},{ap},{eve:.1f}" for ap, eve in points]
@@ -52,6 +52,13 @@ def test_train_age_dates_embryos_through_a_standard_curve(tmp_path):
     model = AgeModel.load(out)
     assert model.card["clock"] == "The standard curve in curve.csv"
     assert model.training_minutes[0] == pytest.approx(5 * 50 / 30)
+
+
+def test_train_age_asks_for_the_cycles_length_if_no_embryo_is_old(tmp_path, capsys):
+    table = timed_table(tmp_path / "t.csv", "minutes", 20, span=28)
+    with pytest.raises(SystemExit, match="1"):
+        call_command("train", "age", table, "--out", str(tmp_path / "own.npz"))
+    assert "--cycle-minutes" in capsys.readouterr().err
 
 
 def test_evaluate_age_sets_the_papers_method_beside_ours(tmp_path, capsys):

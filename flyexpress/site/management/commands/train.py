@@ -12,7 +12,14 @@ from flyexpress.catalog.reports import Report
 from flyexpress.catalog.versions import Family, Trained
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
-from flyexpress.site.management.ages import CurveOption, CycleMinutes, Eve, Timed, timed_embryos
+from flyexpress.site.management.ages import (
+    CurveOption,
+    CycleMinutes,
+    Eve,
+    Timed,
+    check_reaches_the_end,
+    timed_embryos,
+)
 from flyexpress.site.management.console import ProductCommand, finish, progress_bar, say
 from flyexpress.site.management.labels import (
     FullSize,
@@ -111,6 +118,8 @@ class Command(ProductCommand):
         """The model that gives a confocal embryo its minutes into cycle 14A."""
         report = _begin(out, activate)
         embryos, curves_clock = timed_embryos(tables, curve, eve, report)
+        if cycle_minutes is None:
+            check_reaches_the_end(embryos, eve)
         source = ", ".join(table.name for table in tables or []) or "this site's embryos of known age"
         with progress_bar("Training") as progress:
             model = ages.train(
