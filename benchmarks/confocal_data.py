@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from staging.cycle14.analysis import read_embryos
 from staging.cycle14.embryos import Embryo, Nuclei
-from staging.cycle14.rendering import ASPECT
+from tests.cycle14.rendering import ASPECT
 
 
 def data_folder(description: str | None) -> Path:

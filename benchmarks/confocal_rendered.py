@@ -14,8 +14,8 @@ from staging.cycle14.background import fit_backgrounds, normalized
 from staging.cycle14.embryos import Embryo
 from staging.cycle14.evaluation import models_by_fold
 from staging.cycle14.model import SHIPPED, AgeModel
-from staging.cycle14.rendering import render_tiff
 from staging.cycle14.training import example_of
+from tests.cycle14.rendering import render_tiff
 
 SILENT = {"eve": (4, 12), "cad": (4, 15), "bcd": (75, 96)}  # percent of egg length, in cycle 13
 

@@ -13,7 +13,7 @@ from skimage import exposure, feature, filters, measure, morphology, segmentatio
 from benchmarks.staging_speed import timed
 from staging.cycle14.analysis import analyse, read_embryos
 from staging.cycle14.model import SHIPPED, AgeModel
-from staging.cycle14.rendering import render_tiff, simulate
+from tests.cycle14.rendering import render_tiff, simulate
 
 
 def plain_nuclei(data: bytes) -> dict[str, np.ndarray]:

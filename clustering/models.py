@@ -198,8 +198,11 @@ def follow_genes_in_runs(successors: dict[int, int], **signal: Any) -> None:
     kept = {(cluster, successors.get(gene, gene)): pk for pk, cluster, gene in rows}
     concerned.exclude(pk__in=any_of(kept.values(), "bigint")).delete()
     repoint(Member, "gene_id", successors)
-    for tree in Tree.objects.only(*Tree.SET_ASIDE):
+    for tree in Tree.objects.only("run", "period", *Tree.SET_ASIDE):
+        members = Member.objects.filter(cluster__run=tree.run_id, cluster__period=tree.period)
+        listed = set(members.values_list("gene", flat=True))
         for reason in Tree.SET_ASIDE:
-            if not successors.keys().isdisjoint(genes := getattr(tree, reason)):
-                setattr(tree, reason, list(dict.fromkeys(successors.get(gene, gene) for gene in genes)))
-                tree.save(update_fields=[reason])
+            genes = dict.fromkeys(successors.get(gene, gene) for gene in getattr(tree, reason))
+            setattr(tree, reason, [gene for gene in genes if gene not in listed])
+            listed.update(genes)
+        tree.save(update_fields=Tree.SET_ASIDE)

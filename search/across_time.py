@@ -69,7 +69,7 @@ def genes_across_time(*, gene: Gene, step: Step, options: Options, viewer: Viewe
     moments = _moments(own.filter(view=view) if view else own, step)
     if len(moments) < LEAST_STEPS:
         few = f"has a {view} wild-type RNA pattern in {'only one' if moments else 'no'} {step}"
-        few += " of these stages" * own_stages
+        few += " within this filter" * own_stages
         return Timeline(
             moments, [], " ".join(f"{gene} {few}, so it cannot be followed through time.".split())
         )

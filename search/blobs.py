@@ -24,7 +24,6 @@ ONE_REGION = replace(WHOLE_PATTERN, most=8, cells=128, samples_per_weight=4, ste
 SEARCH_WEIGHTED = True  # the variant that ranks better
 SHORTLIST = 300  # the best candidates by wavelet profile, for blobs to rerank
 
-MAX_BLOBS = max(INTENSITIES.most * ONE_REGION.most, WHOLE_PATTERN.most)
 LEAST_PIXELS = 6  # of the 80×32 pattern; a Gaussian in the plane has as many parameters
 LEAST_EXPONENT = -30.0  # the product of two overlaps must not fall to a slow subnormal number
 

@@ -109,7 +109,8 @@ def narrowed(options: Options, viewer: Viewer) -> tuple[Candidates, str]:
         patterns = patterns.among(has_term(options.term, viewer))
     if not options.genes:
         return patterns, ""
-    ids, remark = listed_genes(options.genes, viewer)
+    ids, left_out = listed_genes(options.genes, viewer)
+    remark = left_out and f"Left out of the gene list, as unknown or ambiguous: {left_out}."
     labels = sql("SELECT id FROM catalog_genelabel WHERE gene_id = ANY({}::bigint[])", ids)
     patterns = patterns.among(sql(LABELLED, sql("genelabel_id IN ({})", labels)))
     return replace(patterns, genes=frozenset(ids)), remark
@@ -143,12 +144,11 @@ def has_term(name: str, viewer: Viewer) -> Sql:
 
 
 def listed_genes(names: tuple[str, ...], viewer: Viewer) -> tuple[list[int], str]:
-    """Their ids, and a remark on the names that were left out."""
+    """Their ids, and a short list of the names that are unknown or ambiguous."""
     found = genes.resolve(names, viewer)
     # A full name may hold spaces, so only what is unknown as a whole is taken for a list of words.
     words = [word for one in found if not one.matches and " " in one.query for word in one.query.split()]
     found = [one for one in found if one.matches or " " not in one.query] + genes.resolve(words, viewer)
     left_out = [one.query for one in found if one.gene is None]
     listed = ", ".join(left_out[:MOST_NAMED]) + (" …" if len(left_out) > MOST_NAMED else "")
-    remark = f"Left out of the gene list, as unknown or ambiguous: {listed}." if left_out else ""
-    return [one.gene.pk for one in found if one.gene], remark
+    return [one.gene.pk for one in found if one.gene], listed

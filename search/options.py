@@ -15,6 +15,7 @@ from search.queries import Query
 DEFAULT_LIMIT = 24
 MAX_LIMIT = 1000
 MOST_GENES = 20_000
+GENE_SEPARATOR = re.compile(r"[,;|\t\r\n]")
 AUTO, ANY = "auto", "any"
 NARROWING = ("stage_range", "min_score", "max_score", "genotype", "assay", "collection", "term", "genes")
 
@@ -52,10 +53,14 @@ def parse_switch(name: str, given: object) -> bool:
     return text in ("true", "1", "on")
 
 
-def parse_genes(text: str) -> tuple[str, ...]:
-    genes = tuple(filter(None, (name.strip() for name in re.split(r"[,;|\t\r\n]", text))))
-    if len(genes) > MOST_GENES:
+def check_gene_count(count: int) -> None:
+    if count > MOST_GENES:
         raise InputError(f"the gene list is longer than {MOST_GENES:,} names")
+
+
+def parse_genes(text: str) -> tuple[str, ...]:
+    genes = tuple(filter(None, map(str.strip, GENE_SEPARATOR.split(text))))
+    check_gene_count(len(genes))
     return genes
 
 

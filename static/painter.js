@@ -137,7 +137,7 @@ document.addEventListener("htmx:configRequest", ({ detail }) => {
   const painter = document.querySelector(".painting pattern-painter");
   if (!painter || !detail.boosted || !detail.elt.closest("#results")) return;
   const address = new URL(detail.path, location.href);
-  for (const { name, value } of painter.inputs) {
+  for (const { name, value } of [...painter.inputs, painter.closest("form").own_stage]) {
     if (detail.elt.matches("form")) detail.formData.set(name, value);
     else address.searchParams.set(name, value);
   }

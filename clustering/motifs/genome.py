@@ -13,10 +13,9 @@ from clustering.motifs.dna import Dna
 from clustering.motifs.finding import matrices_of
 from clustering.motifs.models import Motif, Scan
 from clustering.motifs.scanning import P_VALUE, scan
+from clustering.motifs.thresholds import check_p_value
 from flyexpress.catalog.reports import Progress, no_progress
 from flyexpress.errors import ConflictError, InputError
-
-LOOSEST = 1e-3  # the p-value at which a motif already has four sites in each region by chance
 
 
 class StoredHits(NamedTuple):
@@ -76,8 +75,7 @@ def scan_genome(
 
 
 def check_scannable(motifs: Sequence[Motif], p_value: float = P_VALUE) -> None:
-    if not 0 < p_value <= LOOSEST:
-        raise InputError(f"the p-value of a site must be above 0 and at most {LOOSEST:g}")
+    check_p_value(p_value)
     if not motifs:
         raise InputError("there is no motif with a matrix to scan for")
     if bare := [motif for motif in motifs if not motif.probabilities]:

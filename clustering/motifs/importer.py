@@ -15,8 +15,8 @@ from clustering.motifs.models import Enrichment, Motif, MotifSet, Region, Resemb
 from clustering.motifs.sequences.export import turned
 from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.headers import gene_in_name, is_place_or_number, split_species
-from clustering.motifs.sequences.importer import some_of
 from clustering.motifs.sequences.species import PENG_SPECIES, REFERENCE
+from clustering.motifs.sequences.storing import some_of
 from clustering.motifs.sequences.strands import reverse_complement
 from flyexpress.catalog.bulk import any_of, insert_new, sole_writer
 from flyexpress.catalog.resolver import resolve

@@ -1,6 +1,5 @@
 """The work on sequences and motifs that pages, the admin and REST hand to the worker."""
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
@@ -18,6 +17,7 @@ from clustering.motifs.sequences.fasta import Kind
 from clustering.motifs.sequences.importer import Options, import_sequences
 from clustering.motifs.sequences.public import fetch_genome
 from flyexpress.catalog import storage
+from flyexpress.catalog.batches import keep_uploads
 from flyexpress.catalog.jobs import start_job
 from flyexpress.catalog.models import Job
 from flyexpress.catalog.reports import Progress, Report
@@ -30,9 +30,7 @@ def start_sequence_import(uploads: Sequence[UploadedFile], options: Options, *, 
     """With no files, the public genome is downloaded."""
     if large := [upload.name for upload in uploads if (upload.size or 0) > MOST_BYTES]:
         raise InputError(f"{large[0]} holds more than {MOST_BYTES // 10**6} MB. Split it into smaller files")
-    folder = f"batches/{uuid.uuid4().hex}"
-    kept = [[file.name, default_storage.save(f"{folder}-{n}", file)] for n, file in enumerate(uploads)]
-    return start_job("import sequences", user=user, files=kept, options=asdict(options))
+    return start_job("import sequences", user=user, files=keep_uploads(uploads), options=asdict(options))
 
 
 def import_sequence_files(job: Job, progress: Progress) -> Report:

@@ -377,7 +377,11 @@ def follow_genes_in_motifs(successors: dict[int, int], **signal: Any) -> None:
     repoint(Site, "gene_id", successors)
     former = list(successors)
     for check in PatternCheck.objects.filter(Q(own__overlap=former) | Q(retrieved__overlap=former)):
-        check.own = [successors.get(gene, gene) for gene in check.own]
-        check.retrieved = [successors.get(gene, gene) for gene in check.retrieved]
+        check.own = list(dict.fromkeys(successors.get(gene, gene) for gene in check.own))
+        heirs = [successors.get(gene, gene) for gene in check.retrieved]
+        firsts = [heirs.index(gene) for gene in dict.fromkeys(heirs)]
+        check.retrieved, check.ranks, check.closeness = (
+            [column[at] for at in firsts] for column in (heirs, check.ranks, check.closeness)
+        )
         check.images = {str(successors.get(int(gene), gene)): ids for gene, ids in check.images.items()}
-        check.save(update_fields=["own", "retrieved", "images"])
+        check.save()

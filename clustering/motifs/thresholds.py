@@ -11,6 +11,11 @@ LOOSEST = 1e-3  # the largest p-value of a site; one such is expected by chance 
 COMMONEST_WORD = 3e-3  # lets five fixed bases through, and not four
 
 
+def check_p_value(p_value: float) -> None:
+    if not 0 < p_value <= LOOSEST:
+        raise InputError(f"the p-value of a site must be above 0 and at most {LOOSEST:g}")
+
+
 class ScoreDistribution:
     """Every word's probability, summed by score one position at a time (Staden 1989)."""
 
@@ -32,8 +37,7 @@ class ScoreDistribution:
 
         A motif too short to reach the p-value keeps its best word, unless that is found everywhere.
         """
-        if not 0 < p_value <= LOOSEST:
-            raise InputError(f"the p-value of a site must be above 0 and at most {LOOSEST:g}")
+        check_p_value(p_value)
         if self.p_values[0] > COMMONEST_WORD:
             return self.best + 1
         first_left = int(self.p_values.searchsorted(max(p_value, self.p_values[0]), side="right"))

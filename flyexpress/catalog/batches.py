@@ -35,6 +35,20 @@ KEEP_STRAYS = timedelta(days=1)
 CHECK, IMPORT = "check batch", "import batch"
 
 
+def keep_uploads(uploads: Sequence[UploadedFile]) -> list[list[Any]]:
+    """Store all or none for a job, and pair each one's own name with its stored one."""
+    folder = f"batches/{uuid.uuid4().hex}"
+    kept: list[list[Any]] = []
+    try:
+        for number, file in enumerate(uploads):
+            kept.append([file.name, default_storage.save(f"{folder}-{number}", file)])
+    except StoreError:
+        for _, stored in kept:
+            default_storage.delete(stored)
+        raise
+    return kept
+
+
 def submit_batch(
     uploads: Sequence[UploadedFile],
     *,
@@ -46,19 +60,10 @@ def submit_batch(
 ) -> Job:
     """`cells` are manifest columns that hold for every image, when no manifest is sent."""
     name = collection_named(collection, public=False).name
-    folder = f"batches/{uuid.uuid4().hex}"
-    kept: list[list[Any]] = []
-    try:
-        for number, file in enumerate(uploads):
-            kept.append([file.name, default_storage.save(f"{folder}-{number}", file)])
-    except StoreError:
-        for _, stored in kept:
-            default_storage.delete(stored)
-        raise
     return start_job(
         CHECK if check_only else IMPORT,
         user=user,
-        files=kept,
+        files=keep_uploads(uploads),
         collection=name,
         all_embryos=all_embryos,
         cells=dict(cells or {}),

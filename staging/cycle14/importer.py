@@ -1,7 +1,6 @@
 """Importing confocal embryos from paths or from uploads."""
 
 import os
-import uuid
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import partial
@@ -13,7 +12,7 @@ from django.core.files.storage import default_storage
 from django.core.files.uploadedfile import UploadedFile
 
 from flyexpress.catalog import storage
-from flyexpress.catalog.batches import MAX_UNPACKED_BYTES
+from flyexpress.catalog.batches import MAX_UNPACKED_BYTES, keep_uploads
 from flyexpress.catalog.importers.destinations import Destination, collection_named
 from flyexpress.catalog.importers.sources import Reader, zip_members
 from flyexpress.catalog.jobs import start_job
@@ -55,9 +54,9 @@ def submit_files(
     """Keep the files aside for a job. A bad option fails now, and not in the job."""
     Options.parse(options)
     name = collection_named(collection, public=False).name
-    folder = f"batches/{uuid.uuid4().hex}"
-    kept = [[file.name, default_storage.save(f"{folder}-{n}", file)] for n, file in enumerate(uploads)]
-    return start_job("import confocal", user=user, files=kept, collection=name, dry_run=dry_run, **options)
+    return start_job(
+        "import confocal", user=user, files=keep_uploads(uploads), collection=name, dry_run=dry_run, **options
+    )
 
 
 def import_in_background(job: Job, progress: Progress) -> Report:

@@ -1,5 +1,6 @@
 """The age model's versions, and training one on this site."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from django.db.models import F
@@ -9,11 +10,13 @@ from flyexpress.catalog.models import Image, Job
 from flyexpress.catalog.models.images import WILD_TYPE, ImageQuerySet
 from flyexpress.catalog.reports import Progress, Report
 from flyexpress.catalog.versions import Family
-from staging.cycle14.embryos import Embryo
+from flyexpress.errors import InputError
+from staging.cycle14.embryos import CLASSES, Embryo
 from staging.cycle14.model import SHIPPED, AgeModel
 from staging.cycle14.services import curated_embryo
 
 AGE = Family("age", SHIPPED, AgeModel.load)
+OLDEST = 5  # embryos whose class shows whether a training set reaches the end of the cycle
 
 
 def timed_images() -> ImageQuerySet:
@@ -33,9 +36,25 @@ def curated_embryos() -> list[Embryo]:
     return embryos
 
 
+def check_reaches_the_end(embryos: Sequence[Embryo], eve: str = "") -> None:
+    """The oldest embryo gives the cycle its length, and so every stored embryo its temporal class."""
+    from staging.cycle14.analysis import analyse  # slow to import
+
+    oldest = sorted(embryos, key=lambda embryo: embryo.minutes or 0)[-OLDEST:]
+    ages = [age.temporal_class for embryo in oldest if (age := analyse(embryo, AGE.shipped, eve=eve).age)]
+    if ages and max(ages) < CLASSES - 1:
+        raise InputError(
+            f"the oldest of these embryos look like 14A-T{max(ages)}, so they do not show how long the cycle "
+            "lasts. Give the cycle's length (--cycle-minutes)"
+        )
+
+
 def train_from_curators(job: Job, progress: Progress) -> Report:
     from staging.cycle14.training import train  # slow to import
 
     data, credit = "This site's embryos of known age", credit_for(timed_images())
-    model = train(curated_embryos(), data=data, credit=credit, progress=progress, **job.parameters)
+    embryos = curated_embryos()
+    if job.parameters.get("cycle_minutes") is None:
+        check_reaches_the_end(embryos)
+    model = train(embryos, data=data, credit=credit, progress=progress, **job.parameters)
     return AGE.add_and_report(model)

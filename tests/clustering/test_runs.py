@@ -68,6 +68,9 @@ def test_a_run_follows_its_genes_when_their_names_are_resolved_and_then_merged(l
     merged = [("whole", "FBgn9000200", "FBgn9000100,FBgn9000101", "CG90200", ""), *table[2:]]
     import_genes([flybase_file(merged)])
     assert symbols(found) == sorted([*lab.genes[:2], "whole", *lab.genes[4:]])
+    import_genes([flybase_file([("all", "FBgn9000300", "FBgn9000200,FBgn9000104", "CG90300", "")])])
+    tree.refresh_from_db()
+    assert tree.unstained == []  # it is a member now
 
 
 def test_without_gaps_the_gene_that_lacks_a_range_is_left_out(lab):

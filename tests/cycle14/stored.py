@@ -7,7 +7,7 @@ from staging.cycle14.flyex import write_flyex
 from staging.cycle14.importer import import_path
 from staging.cycle14.models import ConfocalEmbryo
 from staging.cycle14.options import Options
-from staging.cycle14.rendering import simulate, simulate_profile
+from tests.cycle14.rendering import simulate, simulate_profile
 
 
 @cache

@@ -15,8 +15,8 @@ from staging.cycle14.intervals import fit_spread, temporal_class
 from staging.cycle14.kernels import fit_ridge
 from staging.cycle14.model import SHIPPED, AgeModel, Method
 from staging.cycle14.phases import in_range, range_starts
-from staging.cycle14.rendering import simulate, simulate_profile
 from staging.cycle14.training import train
+from tests.cycle14.rendering import simulate, simulate_profile
 
 MODEL = AgeModel.load(SHIPPED)
 

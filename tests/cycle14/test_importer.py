@@ -20,9 +20,9 @@ from staging.cycle14.frames import draw_frames
 from staging.cycle14.importer import import_path
 from staging.cycle14.models import Channel, ConfocalEmbryo
 from staging.cycle14.options import Options
-from staging.cycle14.rendering import render_tiff, simulate
 from staging.cycle14.services import channels_of, mean_profiles, stage_of_cycle
 from staging.cycle14.versions import AGE, train_from_curators
+from tests.cycle14.rendering import render_tiff, simulate
 from tests.cycle14.stored import add_file, flyex_table, profile_table
 from tests.embryos import add_images, simulated
 

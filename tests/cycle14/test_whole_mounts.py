@@ -13,7 +13,7 @@ from staging.cycle14.analysis import analyse, read_embryos
 from staging.cycle14.background import fit_backgrounds, normalized
 from staging.cycle14.model import SHIPPED, AgeModel
 from staging.cycle14.nuclei import segment
-from staging.cycle14.rendering import render, simulate, simulated_eve
+from tests.cycle14.rendering import render, simulate, simulated_eve
 
 MODEL = AgeModel.load(SHIPPED)
 EMBRYO = simulate(46)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
-from search.blobs import BLOB_FIELDS, MAX_BLOBS, blob_similarity, fit_blobs
+from search.blobs import BLOB_FIELDS, blob_similarity, fit_blobs
 from tests.search.test_wavelet_profiles import COLUMNS, ROWS, random_stain, spot, stain_of
 
 both_variants = pytest.mark.parametrize("weighted", [False, True])
@@ -122,7 +122,7 @@ def test_awkward_patterns_give_proper_gaussians(weighted, seed):
     ]
     for blobs in fit_blobs([stain_of(each) for each in intensities], weighted=weighted):
         x, y, xx, xy, yy, area, intensity = blobs.T
-        assert 1 <= len(blobs) <= MAX_BLOBS
+        assert 1 <= len(blobs) <= 24
         assert ((x > 0) & (x < 320) & (y > 0) & (y < 128)).all()
         assert ((xx > 0) & (xx * yy > xy**2) & (area > 0) & (intensity > 0) & (intensity <= 1)).all()
         assert blob_similarity(blobs, [blobs]).tolist() == [1]

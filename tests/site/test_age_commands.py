@@ -10,8 +10,8 @@ from staging.cycle14.analysis import read_embryos
 from staging.cycle14.flyex import write_flyex
 from staging.cycle14.model import AgeModel
 from staging.cycle14.models import ConfocalEmbryo
-from staging.cycle14.rendering import render_tiff, simulate, simulate_profile
 from staging.cycle14.versions import AGE
+from tests.cycle14.rendering import render_tiff, simulate, simulate_profile
 from tests.cycle14.stored import profile_table
 
 

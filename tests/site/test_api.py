@@ -138,7 +138,7 @@ def test_suggestions_and_a_gene_across_time(client, images):
             (one["name"], hit["id"]) for one in timeline["results"] for hit in one["hits"] if hit
         ]
         assert "ambiguous: zzz" in client.get(address, {"genes": "zzz"}).text
-        assert "only one range of these stages" in client.get(address, {"stage_range": "9-10"}).text
+        assert "only one range within this filter" in client.get(address, {"stage_range": "9-10"}).text
 
 
 @pytest.mark.parametrize(
@@ -183,6 +183,11 @@ def test_a_program_adds_images_and_follows_the_job(program, django_capture_on_co
         "b.png:",
     )
     assert (image.stage, image.genes[0].symbol, image.collection.public) == (5, "eve", False)
+
+
+def test_a_repeated_field_of_an_import_is_refused(program, gut_file):
+    reply = program.post("/api/v1/images/", {"image": gut_file, "collection": "lab", "gene": ["sna", "twi"]})
+    assert (reply.status_code, "takes one value" in reply.json()["detail"]) == (400, True)
 
 
 def test_a_program_sets_and_clears_curated_values(program):

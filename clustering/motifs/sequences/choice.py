@@ -1,6 +1,5 @@
 """Which regions are meant: a cluster's, a named set's, or those of a list of genes."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -12,7 +11,7 @@ from clustering.motifs import models
 from clustering.motifs.models import Region, RegionSet
 from clustering.motifs.sequences.fasta import KIND_NAMES, Kind
 from clustering.motifs.sequences.headers import is_number
-from clustering.motifs.sequences.importer import some_of
+from clustering.motifs.sequences.storing import some_of
 from flyexpress.catalog.bulk import any_of
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.resolver import Resolution, resolve
@@ -20,8 +19,8 @@ from flyexpress.catalog.spelling import plain_name
 from flyexpress.catalog.spreadsheets import unguard
 from flyexpress.catalog.tables import decode, has_columns, read_table, unpack
 from flyexpress.errors import InputError
+from search.options import GENE_SEPARATOR, check_gene_count
 
-MOST_GENES = 20_000
 GENE_COLUMN = {
     "gene": [
         *("genes", "symbol", "gene symbol", "gene name", "external gene name"),
@@ -107,12 +106,11 @@ def split_names(given: Iterable[str]) -> list[str]:
     for text in given:
         lines = "\n" in text or "\r" in text
         texts += (lines and _gene_column(text.encode(errors="replace"), "the gene list")) or [text]
-    parts = (unguard(part.strip().strip('"')) for text in texts for part in re.split(r"[,;|\t\r\n]", text))
+    parts = (unguard(part.strip().strip('"')) for text in texts for part in GENE_SEPARATOR.split(text))
     names = list(dict.fromkeys(filter(None, map(plain_name, parts))))
     if names and names[0].casefold().rstrip(":") in map(str.casefold, ["gene", *GENE_COLUMN["gene"]]):
         del names[0]
-    if sum(name.count(" ") + 1 for name in names) > MOST_GENES:
-        raise InputError(f"the gene list is longer than {MOST_GENES:,} names")
+    check_gene_count(sum(name.count(" ") + 1 for name in names))
     return names
 
 

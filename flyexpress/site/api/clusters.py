@@ -21,6 +21,7 @@ from flyexpress.catalog.moments import parse_span
 from flyexpress.catalog.numbers import parse_number
 from flyexpress.catalog.spreadsheets import csv_lines, guard
 from flyexpress.errors import InputError
+from flyexpress.site.api.conventions import check_fields
 from flyexpress.site.api.serializers import AddressField, EnrichedSerializer, GeneNameSerializer
 
 CSV = {(200, "text/csv"): OpenApiTypes.STR}
@@ -63,8 +64,7 @@ class NewClusterRunSerializer(ClusterParametersSerializer):
     collections = _texts("collections")
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
-            raise serializers.ValidationError(dict.fromkeys(unknown, ("There is no such parameter.",)))
+        check_fields(self.initial_data, self.fields)
         return attrs
 
 

@@ -8,6 +8,7 @@ from rest_framework import serializers
 from flyexpress.catalog.models import Image
 from flyexpress.catalog.models.images import LONGEST_CYCLE
 from flyexpress.catalog.moments import TemporalClasses, temporal_class_name
+from flyexpress.site.api.conventions import check_fields
 from flyexpress.site.api.serializers import AddressField
 from flyexpress.site.confocal import numbers
 from staging.cycle14.embryos import POSITIONS, Analysis
@@ -34,11 +35,8 @@ class ClassField(serializers.CharField):
 
 
 class _Request(serializers.Serializer[Any]):
-    """A misspelt field is an error, as its value would be lost."""
-
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
-            raise serializers.ValidationError(dict.fromkeys(unknown, ("This field cannot be set.",)))
+        check_fields(self.initial_data, self.fields)
         return attrs
 
 

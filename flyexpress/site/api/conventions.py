@@ -1,12 +1,13 @@
 """What every REST route shares: one shape of error, capped pages, and no parameter passed over in silence."""
 
 import difflib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from django.core.exceptions import TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpResponse, JsonResponse, QueryDict
 from rest_framework import exceptions, status
+from rest_framework.fields import Field, ListField
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.pagination import LimitOffsetPagination
 from rest_framework.request import Request
@@ -64,14 +65,26 @@ def _refuse_unknown_parameters(request: Request) -> None:
         known = known | fields
     if unknown := [name for name in given if name not in known and name != VERSION]:
         raise exceptions.ValidationError({name: [_hint(name, known)] for name in unknown[:MOST_NAMED]})
-    refuse_repeats(request.query_params, repeatable)
+    _refuse_repeats(request.query_params, repeatable)
 
 
-def refuse_repeats(given: QueryDict, repeatable: Collection[str] = ()) -> None:
+def check_fields(
+    given: Mapping[str, Any], fields: Mapping[str, "Field[Any, Any, Any, Any]"], *passed_over: str
+) -> None:
+    """A misspelt or repeated field is an error, as its value would be lost."""
+    if unknown := sorted(set(given).difference(fields, passed_over, ["csrfmiddlewaretoken"])):
+        raise exceptions.ValidationError(
+            dict.fromkeys(unknown[:MOST_NAMED], ("There is no such field to set.",))
+        )
+    if isinstance(given, QueryDict):
+        _refuse_repeats(given, [name for name, field in fields.items() if isinstance(field, ListField)])
+
+
+def _refuse_repeats(given: QueryDict, repeatable: Collection[str]) -> None:
     """All values but the last would be passed over."""
     for name, values in given.lists():
         if len(set(values)) > 1 and name not in repeatable:
-            advice = " For several genes, give `genes` once, with commas." * (name in ("gene", "genes"))
+            advice = " Separate the names with commas." * (name == "genes")
             raise exceptions.ValidationError(
                 {name: [f"It was given {len(values)} times, and takes one value.{advice}"]}
             )

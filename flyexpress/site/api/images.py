@@ -81,9 +81,9 @@ class ImageFilter(django_filters.FilterSet):
         return images.of_genes([found.gene] if found.gene else [])
 
     def of_genes(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
-        ids, remark = listed_genes(parse_genes(text), self.request.user)
-        if remark:
-            raise InputError(remark.replace("Left out of the gene list, as", "These genes are"))
+        ids, left_out = listed_genes(parse_genes(text), self.request.user)
+        if left_out:
+            raise InputError(f"these genes are unknown or ambiguous: {left_out}")
         return images.of_genes(ids)
 
     def with_term(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:

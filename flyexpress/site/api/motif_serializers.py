@@ -6,12 +6,13 @@ from django.http import QueryDict
 from rest_framework import serializers
 
 from clustering.motifs.checks import MOST_RETRIEVED, TOP
-from clustering.motifs.genome import LOOSEST
 from clustering.motifs.models import MotifSet, RegionSet
 from clustering.motifs.scanning import P_VALUE
 from clustering.motifs.sequences.choice import Choice, choose, find_cluster
 from clustering.motifs.sequences.fasta import Kind
+from clustering.motifs.thresholds import LOOSEST
 from flyexpress.catalog.models.collections import Viewer
+from flyexpress.site.api.conventions import check_fields
 from flyexpress.site.api.serializers import JobSerializer
 from flyexpress.site.motifs import optional_choice
 
@@ -39,11 +40,7 @@ class StrictSerializer(Plain):
     def read(cls, data: Any) -> dict[str, Any]:
         form = cls(data=data)
         form.is_valid(raise_exception=True)
-        passed_over = (
-            {"format", "csrfmiddlewaretoken", "limit", "offset"} if isinstance(data, QueryDict) else ()
-        )
-        if unknown := sorted(set(data).difference(form.fields, passed_over)):
-            raise serializers.ValidationError(dict.fromkeys(unknown[:10], ("There is no such field.",)))
+        check_fields(data, form.fields, *["format", "limit", "offset"] * isinstance(data, QueryDict))
         return form.validated_data
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from django.http import HttpResponse, QueryDict
+from django.http import HttpResponse
 from django.shortcuts import get_object_or_404
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -22,7 +22,7 @@ from flyexpress.catalog.photographs import Field, check_size
 from flyexpress.catalog.stages import parse_stage
 from flyexpress.errors import InputError
 from flyexpress.site.analysis import Analysis, Specimen, analyse, parse_corrections
-from flyexpress.site.api.conventions import refuse_repeats
+from flyexpress.site.api.conventions import check_fields
 from flyexpress.site.api.parameters import (
     FiltersSerializer,
     PaintingSerializer,
@@ -36,7 +36,8 @@ from flyexpress.site.api.serializers import (
     SuggestionsSerializer,
     TimelineSerializer,
 )
-from flyexpress.site.searching import exported, reshaped
+from flyexpress.site.hit_tables import exported
+from flyexpress.site.searching import reshaped
 from search.across_time import Step, genes_across_time
 from search.enrichment import enriched_terms
 from search.hits import Hit
@@ -106,13 +107,10 @@ class _OpenView(APIView):
         if not isinstance(body, Mapping):
             raise InputError("the body must be a JSON object")
         given = self.request.query_params.dict() | {name: body[name] for name in body}
-        if isinstance(body, QueryDict):
-            refuse_repeats(body)
         if isinstance(given.get("genes"), list):
             given["genes"] = "\n".join(map(str, given["genes"]))
         form = serializer(data=given)
-        if unknown := sorted(set(body) - {*form.fields, "csrfmiddlewaretoken"}):
-            raise serializers.ValidationError(dict.fromkeys(unknown[:10], ("There is no such field.",)))
+        check_fields(body, form.fields)
         form.is_valid(raise_exception=True)
         return form.validated_data
 

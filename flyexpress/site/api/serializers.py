@@ -9,7 +9,7 @@ from flyexpress.catalog import terms
 from flyexpress.catalog.corrections import current_value
 from flyexpress.catalog.models import Change, Image, Job
 from flyexpress.catalog.moments import temporal_class_name
-from flyexpress.site.searching import hit_fields
+from flyexpress.site.hit_tables import hit_fields
 from search.hits import Hit
 from search.services import Results
 from staging.models import Prediction

@@ -7,6 +7,7 @@ from rest_framework import serializers
 from flyexpress.catalog.importers.manifests import VALUES, parse_genes, parse_terms, parse_values
 from flyexpress.catalog.models import Image
 from flyexpress.errors import InputError
+from flyexpress.site.api.conventions import check_fields
 
 
 def _cell() -> serializers.CharField:
@@ -28,8 +29,7 @@ class CellsSerializer(serializers.Serializer[Any]):
     credit = _cell()
 
     def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
-        if unknown := sorted(set(self.initial_data) - set(self.fields)):
-            raise serializers.ValidationError(dict.fromkeys(unknown, ("This field cannot be set.",)))
+        check_fields(self.initial_data, self.fields)
         return attrs
 
 

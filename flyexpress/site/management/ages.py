@@ -12,15 +12,13 @@ from flyexpress.catalog.reports import Report
 from flyexpress.catalog.threads import in_threads
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
-from staging.cycle14.analysis import analyse, read_embryos
-from staging.cycle14.embryos import CLASSES, Embryo
+from staging.cycle14.analysis import read_embryos
+from staging.cycle14.embryos import Embryo
 from staging.cycle14.furrow import read_curve
 from staging.cycle14.importer import SUFFIXES
 from staging.cycle14.options import parse_channels
 from staging.cycle14.training import example_of
 from staging.cycle14.versions import AGE, curated_embryos
-
-OLDEST = 5  # embryos that are looked at
 
 Eve = Annotated[
     str, typer.Option(help="The eve channel's name, or its number from 1, in place of the automatic choice.")
@@ -94,14 +92,3 @@ def timed_embryos(
     if report.problems and not timed:
         raise InputError(f"there is no embryo to learn from. {report.problems[0]}")
     return timed, clock
-
-
-def check_reaches_the_end(embryos: Sequence[Embryo], eve: str) -> None:
-    """The oldest embryo gives the cycle its length, and so every stored embryo its temporal class."""
-    oldest = sorted(embryos, key=lambda embryo: embryo.minutes or 0)[-OLDEST:]
-    ages = [age.temporal_class for embryo in oldest if (age := analyse(embryo, AGE.shipped, eve=eve).age)]
-    if ages and max(ages) < CLASSES - 1:
-        raise InputError(
-            f"the oldest of these embryos look like 14A-T{max(ages)}, so they do not show how long the cycle "
-            "lasts. Give that with --cycle-minutes"
-        )

@@ -10,7 +10,8 @@ from flyexpress.catalog.models import Collection
 from flyexpress.catalog.moments import spans_name
 from flyexpress.catalog.stages import StageRange, View
 from flyexpress.errors import InputError
-from flyexpress.site.searching import exported, genes_of, reshaped
+from flyexpress.site.hit_tables import exported, genes_of
+from flyexpress.site.searching import reshaped
 from search.bits import pack_mask
 from search.enrichment import enriched_terms
 from search.hits import Hit

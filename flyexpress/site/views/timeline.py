@@ -6,7 +6,7 @@ from django.views.decorators.http import require_safe
 
 from flyexpress.catalog.models import Gene
 from flyexpress.errors import InputError
-from flyexpress.site.searching import exported
+from flyexpress.site.hit_tables import exported
 from flyexpress.site.views.results import filters_context, hits_context
 from search.across_time import Step, genes_across_time
 from search.bits import pack_mask, to_masks

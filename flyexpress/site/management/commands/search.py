@@ -6,6 +6,7 @@ import typer
 from flyexpress.catalog.reports import Report
 from flyexpress.runtime.database import prepare_database
 from flyexpress.site.analysis import parse_corrections
+from flyexpress.site.hit_tables import HIT_COLUMNS, hit_row
 from flyexpress.site.management.console import (
     Format,
     FormatOption,
@@ -23,7 +24,6 @@ from flyexpress.site.management.photographs import (
     analyse_files,
     list_files,
 )
-from flyexpress.site.searching import HIT_COLUMNS, hit_row
 from search.options import AUTO, DEFAULT_LIMIT, Level, Method, Options
 from search.services import similar_images
 from staging.versions import STAGING

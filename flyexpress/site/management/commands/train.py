@@ -17,7 +17,6 @@ from flyexpress.site.management.ages import (
     CycleMinutes,
     Eve,
     Timed,
-    check_reaches_the_end,
     timed_embryos,
 )
 from flyexpress.site.management.console import ProductCommand, finish, progress_bar, say
@@ -32,7 +31,7 @@ from flyexpress.site.management.labels import (
 from search import versions as eigen
 from staging import versions as staging
 from staging.cycle14 import training as ages
-from staging.cycle14.versions import AGE, timed_images
+from staging.cycle14.versions import AGE, check_reaches_the_end, timed_images
 
 Data = Annotated[str, typer.Option(help="What the images are, for the model's card.")]
 Credit = Annotated[str, typer.Option(help="Who made and labelled them, for the model's card.")]
