@@ -150,7 +150,10 @@ def _zip_pieces(images: ImageQuerySet) -> Iterator[bytes]:
         for image in images.prefetch_related(None).select_related("file").order_by("pk").iterator(CHUNK):
             if (path := _path(image)) not in written:
                 written.add(path)
-                archive.writestr(path, storage.read(image.file.content.name))
+                try:
+                    archive.writestr(path, storage.read(image.file.content.name))
+                except FileNotFoundError:
+                    raise InputError(f"the store has lost the original of {image}. Import it again") from None
                 yield pipe.drain()
     yield pipe.drain()
 

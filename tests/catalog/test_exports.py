@@ -2,6 +2,8 @@ import csv
 from dataclasses import replace
 
 import pytest
+from django.core.files.storage import default_storage
+from django.core.management import call_command
 
 from flyexpress.catalog import exports
 from flyexpress.catalog.corrections import correct_image, current_value
@@ -59,3 +61,13 @@ def test_a_table_tells_curated_from_predicted_and_keeps_text_as_text():
         ("'=cmd()", "curated"),
         ("sim-stripes-1", "predicted"),
     ]
+
+
+def test_an_export_that_fails_names_the_image_and_leaves_no_file(tmp_path, capsys):
+    (image,) = add_images(simulated()[:1])
+    default_storage.delete(image.file.content.name)
+    (tmp_path / "out").mkdir()
+    with pytest.raises(SystemExit):
+        call_command("export", str(tmp_path / "out/all.zip"))
+    assert f"lost the original of {image}" in capsys.readouterr().err
+    assert not list((tmp_path / "out").iterdir())

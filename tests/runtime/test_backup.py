@@ -146,6 +146,20 @@ def test_a_restore_into_an_older_postgres_and_a_bucket_gives_a_working_site(
             assert first.read(name) == second.read(name)
 
 
+def test_a_damaged_original_is_reported_and_replaces_no_backup(tmp_path):
+    home, path = tmp_path / "home", tmp_path / "site.zip"
+    assert (
+        flyexpress(home, "import", "images", *write_frames(tmp_path / "own", simulated()[:1])).returncode == 0
+    )
+    (original,) = home.glob("files/originals/*/*")
+    original.write_bytes(original.read_bytes()[:-8])
+    first = flyexpress(home, "backup", path)
+    assert (first.returncode, "has changed in the store" in first.stderr) == (1, True)
+    kept = path.read_bytes()
+    assert "was kept" in flyexpress(home, "backup", path, "--replace").stderr
+    assert path.read_bytes() == kept
+
+
 def test_an_older_releases_backup_is_migrated_forward(tmp_path, new_database):
     old, new, path = new_database("older"), new_database("newer"), tmp_path / "old.zip"
     assert (

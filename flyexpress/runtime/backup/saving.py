@@ -4,14 +4,12 @@ Stored files never change, so most are copied first, with nothing held up. Then 
 one moment. No file is deleted between that moment and the copying of those that had arrived meanwhile.
 """
 
-import os
+import re
 import zipfile
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import IO
 
 from django.conf import settings
 from django.core.files.storage import default_storage
@@ -22,7 +20,10 @@ from flyexpress.errors import InputError
 from flyexpress.runtime.backup import archive, tables
 from flyexpress.runtime.backup.archive import FILES, TABLES, Contents, Progress, Writer
 from flyexpress.runtime.database import SCHEMA, exclusive
+from flyexpress.runtime.home import whole_or_not
 from flyexpress.runtime.stores import DELETING, DRAFTS, stored_files
+
+BY_HASH = re.compile(r"\w+/[0-9a-f]{2}/([0-9a-f]{64})")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Saved:
     tables: int
     files: int
     missing: list[str]  # files that rows name, but that the store has lost
+    damaged: list[str]  # those whose content no longer has the hash that they are named by
 
 
 def save_backup(path: Path, *, replace: bool, progress: Progress) -> Saved:
@@ -45,24 +47,16 @@ def save_backup(path: Path, *, replace: bool, progress: Progress) -> Saved:
         raise InputError("this database holds no site. Check FLYEXPRESS_HOME and DATABASE_URL")
     with (
         exclusive(f"backup to {path.resolve()}"),
-        _whole_or_not(path) as file,
+        whole_or_not(path) as file,
         zipfile.ZipFile(file, "w") as zip_file,
     ):
-        return _write(Writer(zip_file), progress)
-
-
-@contextmanager
-def _whole_or_not(path: Path) -> Iterator[IO[bytes]]:
-    draft = path.with_name(f".{path.name}.part")
-    draft.unlink(missing_ok=True)  # of a run that was killed
-    try:
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
+        saved = _write(Writer(zip_file), progress)
+        if (lost := saved.missing + saved.damaged) and path.exists():
+            raise InputError(
+                f"{path} was kept, as it may hold what the store has lost or damaged: {len(lost):,} in all, "
+                f"such as {lost[0]}. Back up under another name"
+            )
+        return saved
 
 
 def _write(writer: Writer, progress: Progress) -> Saved:
@@ -83,7 +77,9 @@ def _write(writer: Writer, progress: Progress) -> Saved:
         missing = sorted(tables.named_files(kept) - copied)
     created = timezone.now().isoformat(timespec="seconds")
     writer.finish(Contents(version("flyexpress"), created, migrations, kept))
-    return Saved(len(kept), len(copied), missing)
+    hashes = ((name, BY_HASH.fullmatch(name)) for name in sorted(copied))
+    damaged = [name for name, match in hashes if match and match[1] != writer.checksums[FILES + name]]
+    return Saved(len(kept), len(copied), missing, damaged)
 
 
 def _copy_files(writer: Writer, copied: set[str], progress: Progress) -> None:

@@ -23,5 +23,7 @@ class Command(ProductCommand):
         report.counts.update({"tables": saved.tables, "files": saved.files})
         for name in saved.missing:
             report.skip(name, "the database names this file, but the store has lost it")
+        for name in saved.damaged:
+            report.skip(name, "this file has changed in the store, and is backed up as it is")
         say(f"Wrote {file}, in backup format {FORMAT} ({file.stat().st_size / 1e6:,.1f} MB).")
         finish(report)

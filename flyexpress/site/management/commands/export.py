@@ -7,6 +7,7 @@ from flyexpress.catalog import exports
 from flyexpress.catalog.models import Collection, Image
 from flyexpress.errors import InputError
 from flyexpress.runtime.database import prepare_database
+from flyexpress.runtime.home import whole_or_not
 from flyexpress.site.management.console import ProductCommand, say
 
 
@@ -35,6 +36,6 @@ class Command(ProductCommand):
             images = images.filter(collection__name=collection)
         is_zip = file.suffix.lower() == ".zip"
         pieces = exports.zip_pieces(images) if is_zip else map(str.encode, exports.table_lines(images))
-        with file.open("xb") as target:
+        with whole_or_not(file) as target:
             target.writelines(pieces)
         say(f"Wrote {images.count():,} images to {file}")
