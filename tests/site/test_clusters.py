@@ -16,7 +16,8 @@ from flyexpress.catalog.jobs import run_job
 from flyexpress.catalog.models import Collection, Gene, GeneLabel, Image
 from flyexpress.catalog.removal import delete_images
 from tests.clustering.fixtures import lab, run  # noqa: F401
-from tests.clustering.planted import PLANTED_TERM
+from tests.clustering.planted import PLANTED_TERM, painted
+from tests.embryos import add_images
 
 # ruff: noqa: F811
 
@@ -145,6 +146,20 @@ def test_a_page_follows_a_waiting_run_until_it_fails(run, client):
     assert "These collections have no lateral image" in page
     assert "every 700ms" not in page
     assert "Failed" in client.get("/clusters/").text
+
+
+def test_a_range_with_no_patterned_gene_has_a_page(lab, client):
+    add_images([painted("blank", 12, None, np.random.default_rng(0))])
+    run_now(run := new_run({}, user=None))
+    assert "unstained or ubiquitous" in client.get(run.get_absolute_url(), {"stage": "11-12"}).text
+
+
+def test_a_collection_is_deleted_with_its_runs_once_it_has_no_images(run, curator_client):
+    url = f"/admin/catalog/collection/{run.collections.get().pk}/delete/"
+    assert "delete or move them first" in curator_client.post(url, {"post": "yes"}).text
+    delete_images(Image.objects.all())
+    assert curator_client.post(url, {"post": "yes"}).status_code == 302
+    assert not Run.objects.exists()
 
 
 def test_pages_outlive_deleted_images_and_replaced_genes(run, found, client):

@@ -22,6 +22,12 @@ class CollectionAdmin(admin.ModelAdmin):
         images = count_of(Image.objects.order_by(), "collection")
         return super().get_queryset(request).annotate(image_count=images).order_by("name")
 
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Django would list every derived row, and ask for a permission to delete each kind."""
+        listed = [f"{one}, with its terms and the cluster runs that used it" for one in objs]
+        filled = [f"The images of {one}: delete or move them first" for one in objs if one.images.exists()]
+        return listed, {"collections": len(listed)}, set(), filled
+
     @admin.display(description="Images", ordering="image_count")
     def size(self, collection: Any) -> str:
         images = reverse("admin:catalog_image_changelist")

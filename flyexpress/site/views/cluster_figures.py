@@ -40,7 +40,7 @@ def dendrogram(tree: Tree, clusters: Sequence[Cluster], names: dict[int, list[st
             {
                 "clusters": inside,
                 "unplaced": unplaced,
-                "genes": [] if tree.image_k or unplaced else names[inside[0].pk],
+                "genes": [] if tree.image_k or unplaced or not inside else names[inside[0].pk],
             }
         )
     return {"width": TREE_WIDTH, "height": TREE_ROW * len(rows), "lines": lines, "rows": rows}
