@@ -1,14 +1,14 @@
 """Changing an image's curated values: checked, recorded, and in effect in search at once."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
-from flyexpress.catalog import genes, storage, terms
+from flyexpress.catalog import carrying, genes, storage, terms
 from flyexpress.catalog.models import Change, Collection, Gene, GeneLabel, Image, Job
 from flyexpress.catalog.models.images import CYCLE_14A
 from flyexpress.catalog.photographs import Field
@@ -54,7 +54,7 @@ def revert(change: Change, *, user: User) -> None:
     image = _lock([change.image_id])[change.image_id]
     if current_value(image, change.field) != change.after:
         raise _conflict(image.changes.filter(field=change.field).first())
-    correct_images({image.pk: {change.field: change.before}}, user=user)
+    correct_images({image.pk: {change.field: change.before}}, user=user, undoing=change.carried)
 
 
 def _conflict(last: Change | None) -> ConflictError:
@@ -70,7 +70,9 @@ def _lock(ids: list[int]) -> dict[int, Image]:
 
 
 @transaction.atomic
-def correct_images(edits: Mapping[int, Edit], *, user: User | None) -> int:
+def correct_images(
+    edits: Mapping[int, Edit], *, user: User | None, undoing: carrying.Carried | None = None
+) -> int:
     """Apply each image's edit, and return how many images changed. `user` is None for an import."""
     if not edits:
         return 0
@@ -88,20 +90,37 @@ def correct_images(edits: Mapping[int, Edit], *, user: User | None) -> int:
         }
         for image in group:
             planned[image.pk] = planned.get(image.pk, {}) | shared
-    labels = {label.pk for image in images.values() for label in image.labels.all()}
+    carried = {
+        pk: carrying.carried_by(images[pk]) for pk, edit in planned.items() if carrying.PLACING & {*edit}
+    }
     changes = [change for pk, edit in planned.items() for change in _apply(images[pk], edit, user)]
     changed = list({change.image_id: change.image for change in changes}.values())
     for image in changed:
         image.revision += 1
     _refuse_twins(list(images.values()))
     derive_and_save(changed)
+    _carry_terms(changes, carried, dict.fromkeys(edits, undoing) if undoing else {})
     Change.objects.bulk_create(changes)
-    if any(change.field in ("genes", "collection") for change in changes):
-        terms.drop_terms_without_images(labels)
     for change in changes:
         if change.field == "terms":  # whoever is looking at another image with these terms must look again
             _sharing_terms(change.image).update(revision=F("revision") + 1)
     return len(changed)
+
+
+def _carry_terms(
+    changes: list[Change], carried: dict[int, carrying.Carried], undone: dict[int, carrying.Carried]
+) -> None:
+    """A revert takes back the terms that its change brought, and brings back those that the image had."""
+    moves = [change for change in changes if change.field in carrying.PLACING]
+    restated = {change.image_id for change in changes if change.field == "terms"}
+    for image in dict.fromkeys(change.image for change in moves if change.image_id not in restated):
+        if earlier := undone.get(image.pk):
+            carrying.take_back(earlier)
+        carried[image.pk]["added"] = carrying.deliver(image, earlier or carried[image.pk])
+    for change in moves:
+        change.carried = carried[change.image_id]
+    if labels := {label for change in moves for label in carried[change.image_id]["labels"]}:
+        carrying.drop_terms_without_images(labels)
 
 
 def _sharing_terms(image: Image) -> QuerySet[Image]:
@@ -165,12 +184,7 @@ def _confocal_edit(image: Image, edit: Edit) -> Edit:
 
 def _set(image: Image, field: str, value: Any) -> None:
     if field == "genes":
-        old = set(image.labels.all())
-        new = set(genes.labels_for([(text, identifier) for text, identifier in value]).values())
-        image.labels.set(new)
-        for label in new - old:  # a corrected name takes over the terms of the one that it replaces
-            rows = [(label, stage_range, name) for _, stage_range, name in _own_terms(image, old - new)]
-            terms.annotate(rows, collection=image.collection, of_images=True)
+        image.labels.set(genes.labels_for([(text, identifier) for text, identifier in value]).values())
     elif field == "terms":
         if not (image.labels.all() and image.term_range):
             raise InputError(
@@ -189,17 +203,9 @@ def _set(image: Image, field: str, value: Any) -> None:
         collection = Collection.objects.filter(pk=value).first()
         if collection is None:
             raise InputError("that collection no longer exists")
-        terms.annotate(_own_terms(image, image.labels.all()), collection=collection, of_images=True)
         image.collection = collection
     else:
         setattr(image, field, value)
-
-
-def _own_terms(image: Image, labels: Iterable[GeneLabel]) -> list[tuple[GeneLabel, str, str]]:
-    rows = image.collection.annotations.live().filter(
-        of_images=True, label__in=labels, stage_range=image.term_range
-    )
-    return [(row.label, row.stage_range, row.term.name) for row in rows.select_related("label", "term")]
 
 
 def _refuse_twins(images: list[Image]) -> None:

@@ -4,10 +4,10 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from flyexpress.catalog import storage
+from flyexpress.catalog.carrying import drop_terms_without_images
 from flyexpress.catalog.models import File, Image
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.pipeline import images_changed
-from flyexpress.catalog.terms import drop_terms_without_images
 from flyexpress.catalog.threads import batches
 
 

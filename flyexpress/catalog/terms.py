@@ -9,7 +9,7 @@ from django.db.models.expressions import RawSQL
 from django.db.models.functions import Concat, Length, StrIndex
 
 from flyexpress.catalog.bulk import any_of, insert_new
-from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Image, Term, TermLink
+from flyexpress.catalog.models import Annotation, Collection, Gene, GeneLabel, Term, TermLink
 from flyexpress.catalog.models.collections import Viewer
 from flyexpress.catalog.models.terms import TermQuerySet
 from flyexpress.catalog.spelling import LONGEST_NAME, check_name, plain_name, term_key
@@ -69,14 +69,6 @@ def annotate(
         return insert_new(
             Annotation, ["label", "stage_range", "term", "collection", "of_images"], sorted(wanted)
         )
-
-
-def drop_terms_without_images(labels: Iterable[int]) -> None:
-    """Terms that came with images leave a collection together with the last image under their name."""
-    shown = Image.objects.filter(collection=OuterRef("collection"), labels=OuterRef("label"))
-    Annotation.objects.live().filter(
-        ~Exists(shown), of_images=True, label__in=any_of(labels, "bigint")
-    ).delete()
 
 
 def curated_terms(

@@ -105,6 +105,37 @@ def test_terms_follow_their_image_and_leave_with_it(image, curator):
     assert terms() == []
 
 
+def all_terms():
+    return sorted(
+        Annotation.objects.values_list("collection__name", "label__text", "stage_range", "term__name")
+    )
+
+
+@pytest.mark.parametrize("field", ["genes", "collection", "stage_range"])
+@pytest.mark.parametrize("alone", [True, False])
+def test_a_revert_leaves_all_terms_as_they_were(curator, field, alone):
+    def add(number, gene, term, **options):
+        return add_images([replace(simulated()[number], stage=5, gene=gene, terms=(term,))], **options)[0]
+
+    moved = add(0, "a", "secret", public=False)
+    if not alone:
+        add(1, "a", "secret")
+    add(2, "b", "yolk")
+    public = add(3, "a", "maternal", collection="open").collection
+    before = all_terms()
+    value = {"genes": [["b", ""]], "collection": public.pk, "stage_range": "7-8"}[field]
+    corrected(moved, curator, **{field: value})
+    went = {
+        "genes": ("lab", "b", "4-6"),
+        "collection": ("open", "a", "4-6"),
+        "stage_range": ("lab", "a", "7-8"),
+    }
+    assert ((*went[field], "secret") in all_terms()) == (alone or field != "stage_range")
+    assert (("lab", "a", "4-6", "secret") in all_terms()) != alone
+    revert(Change.objects.get(), user=curator)
+    assert all_terms() == before
+
+
 def test_a_mutant_s_terms_do_not_annotate_its_gene(db):
     (mutant,) = add_images(simulated()[30:31], genotype="ftz null")
     assert (Annotation.objects.count(), mutant.metadata["terms"]) == (0, "embryonic midgut")

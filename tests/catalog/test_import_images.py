@@ -57,6 +57,20 @@ def test_a_manifest_gives_curated_values_and_keeps_other_columns(folder):
     assert +report.counts == {"rows read": 1, "images added": 1, "annotations added": 2}
 
 
+def test_a_second_run_leaves_a_moved_image_where_it_is_and_stores_a_lost_original(folder, curator):
+    table = manifest(folder, "image,gene,stage,terms\n0.png,a,5,secret\n1.png,b,5,yolk\n")
+    import_path(table, public=True)
+    moved, other = Image.objects.order_by("name")
+    private = Collection.objects.create(name="private")
+    correct_image(moved.pk, {"collection": private.pk}, user=curator, revision=None)
+    default_storage.delete(other.file.content.name)
+    report = import_path(table, public=True)
+    assert "a curator has moved it" in report.notes[0]
+    assert list(Image.objects.filter(collection__public=True)) == [other]
+    assert Annotation.objects.get(term__name="secret").collection == private
+    assert storage.read(other.file.content.name) == (folder / "1.png").read_bytes()
+
+
 def test_a_folder_is_staged_by_the_model_and_litter_is_passed_over(folder):
     (folder / "0.png").rename(folder / "0.PNG")
     (folder / "Thumbs.db").write_bytes(b"x")

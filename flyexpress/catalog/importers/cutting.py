@@ -87,6 +87,8 @@ class Cutter:
         data = entry.read()
         digest = storage.sha256(data)
         if known := self._already_stored(entry, digest):
+            if not self.dry_run:
+                storage.store("originals", data, digest)  # in case the store has lost it
             return known
         found = self.reader.read(data, digest, entry.plane)
         width, height = map(int, found.photo.size)

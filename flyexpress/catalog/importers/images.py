@@ -4,7 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Generator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -148,6 +148,7 @@ class Import:
                 self.report.skip(ready[0][0].where, cause)
 
     def _apply(self, ready: list[tuple[Entry, Cut]]) -> None:
+        ready = self._not_moved_away(ready)
         labels = genes.labels_for({spelling for entry, _ in ready for spelling in entry.genes})
         collection, _ = Collection.objects.get_or_create(
             name=self.collection.name, defaults={"public": self.collection.public}
@@ -209,6 +210,25 @@ class Import:
         correct_images({pk: values for pk, values in edits.items() if values}, user=None)
         self.collection.pk = collection.pk
         self.report.images.update(images[key].pk for _, cut in ready for key in cut.keys if key in images)
+
+    def _not_moved_away(self, ready: list[tuple[Entry, Cut]]) -> list[tuple[Entry, Cut]]:
+        """A curator may have moved an image to withdraw it from the public."""
+        if self.collection.pk is None:
+            return ready
+        moves = Change.objects.filter(
+            field="collection",
+            before=self.collection.pk,
+            image__file__sha256__in={c.digest for _, c in ready},
+        ).exclude(image__collection=self.collection.pk)
+        moved = set(moves.values_list("image__file__sha256", "image__embryo", "image__plane"))
+        staying = []
+        for entry, cut in ready:
+            embryos = [key[1] for key in cut.keys if key not in moved or not cut.makings(key)]
+            if len(embryos) < len(cut.embryos):
+                self.report.note(entry.where, "passed over, as a curator has moved it to another collection")
+            if embryos:
+                staying.append((entry, replace(cut, embryos=embryos)))
+        return staying
 
     def _revisit(
         self,

@@ -330,6 +330,7 @@ class Change(models.Model):
     field = models.CharField(max_length=20)
     before = models.JSONField(null=True)
     after = models.JSONField(null=True)
+    carried = models.JSONField(null=True, editable=False, help_text="The terms that went with the image.")
     user = models.ForeignKey(User, null=True, on_delete=models.PROTECT, help_text="Empty for an import.")
     time = models.DateTimeField(auto_now_add=True)
 
