@@ -89,7 +89,7 @@ def correct_images(
             if name in (SHARED_BY_CONFOCAL_CHANNELS if image.measurements else SHARED_BY_CHANNELS)
         }
         for image in group:
-            planned[image.pk] = planned.get(image.pk, {}) | shared
+            planned[image.pk] = _with_implied(image, planned.get(image.pk, {}) | shared)
     carried = {
         pk: carrying.carried_by(images[pk]) for pk, edit in planned.items() if carrying.PLACING & {*edit}
     }
@@ -145,12 +145,16 @@ def choose_gene(label: GeneLabel, gene: Gene, *, collection: Collection, user: U
     correct_images(edits, user=user)
 
 
-def _apply(image: Image, edit: Edit, user: User | None) -> list[Change]:
-    changes = []
+def _with_implied(image: Image, edit: Edit) -> dict[str, Any]:
     if image.measurements:
         edit = _confocal_edit(image, edit)
     if edit.get("embryo", image.embryo) != image.embryo:  # what was said of one embryo is not true of another
         edit = {"curated_stage": None, "curated_view": "", "curated_flip": "", **edit}
+    return dict(edit)
+
+
+def _apply(image: Image, edit: Edit, user: User | None) -> list[Change]:
+    changes = []
     for field in sorted(edit, key=lambda name: name == "terms"):  # terms belong to the new gene and range
         before = current_value(image, field)
         if edit[field] != before:
