@@ -13,8 +13,10 @@ from typing import IO
 
 def private_folder(path: Path) -> Path:
     """Make a folder that only its owner can enter. One that exists is left as it is."""
-    if not path.parent.exists():
+    if not path.parent.is_dir():
         private_folder(path.parent)
+    if path.is_file():
+        raise NotADirectoryError(f"{path} is a file, where a folder is needed. Check FLYEXPRESS_HOME")
     path.mkdir(mode=0o700, exist_ok=True)
     return path
 

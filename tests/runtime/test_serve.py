@@ -63,3 +63,10 @@ def test_a_port_in_use_is_a_sentence(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = flyexpress(tmp_path, "serve", f"--port={taken.getsockname()[1]}")
     assert (done.returncode, "Choose another with --port" in done.stderr) == (1, True)
+
+
+def test_a_file_for_a_data_folder_is_a_sentence(tmp_path):
+    (file := tmp_path / "notes.txt").write_text("kept")
+    done = flyexpress(file, "serve")
+    assert (done.returncode, file.read_text()) == (1, "kept")
+    assert "notes.txt is a file, where a folder is needed" in done.stderr
