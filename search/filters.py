@@ -10,7 +10,6 @@ from flyexpress.catalog import genes, terms
 from flyexpress.catalog.models import Annotation, Collection, Image
 from flyexpress.catalog.models.collections import Viewer, sees_everything
 from flyexpress.catalog.moments import Span
-from flyexpress.errors import InputError
 from search.options import Options
 from search.sql import Sql, fetch, joined, sql, subquery
 
@@ -88,9 +87,7 @@ def narrowed(options: Options, viewer: Viewer) -> tuple[Candidates, str]:
     patterns = Candidates().where(is_visible(viewer))
     collection = None
     if options.collection:
-        collection = Collection.objects.visible_to(viewer).filter(name=options.collection).first()
-        if collection is None:
-            raise InputError(f'there is no collection "{options.collection}"')
+        collection = Collection.objects.visible_to(viewer).named(options.collection)
     classes = options.temporal_classes
     wanted = {
         "collection_id = {}": collection and collection.pk,

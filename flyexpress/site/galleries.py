@@ -13,7 +13,6 @@ from flyexpress.catalog.models.collections import Viewer, sees_everything
 from flyexpress.catalog.models.images import RANGE_IN_FORCE, ImageQuerySet
 from flyexpress.catalog.moments import Span
 from flyexpress.catalog.stages import View, parse_view
-from flyexpress.errors import InputError
 from flyexpress.imaging.stain import Expression
 from flyexpress.site.anatomy_tree import AnatomyTree
 
@@ -47,9 +46,7 @@ def browsable(given: Mapping[str, str], viewer: Viewer) -> ImageQuerySet:
     name = given.get("collection")
     if name or not sees_everything(viewer):
         visible = Collection.objects.visible_to(viewer)
-        ids = list((visible.filter(name=name) if name else visible).values_list("pk", flat=True))
-        if name and not ids:
-            raise InputError(f'there is no collection "{name}", or it is private and you need to sign in')
+        ids = [visible.named(name).pk] if name else list(visible.values_list("pk", flat=True))
         images = images.filter(collection__in=ids)
     return images
 

@@ -77,6 +77,9 @@ def test_the_list_reads_a_filter_as_a_search_does(client, images):
     assert listed("stage_range=13-16") == sum(image.stage >= 13 for image in images) > 0
     assert listed("view=any&genotype=any&assay=any") == listed("genes=sim-gut-1+sim-cord-1") == len(images)
     assert "unknown or ambiguous: sim-gut-11" in listed("genes=sim-cord-1,sim-gut-11")
+    assert "sim-gut-11" in listed("gene=sim-gut-11")
+    assert listed(f"collection={images[0].collection}") == len(images)
+    assert 'no collection "mistyped"' in listed("collection=mistyped")
     assert "takes one value" in listed("gene=sim-gut-1&gene=sim-cord-1")
     url = f"/api/v1/images/{images[0].pk}/similar/?stage=any&genotype="
     assert client.get(url + "any").json()["searched"] == len(images) - 1

@@ -4,6 +4,8 @@ from django.contrib.auth.models import AnonymousUser, Group, User
 from django.db import models
 from django.db.models import Q
 
+from flyexpress.errors import InputError
+
 Viewer = User | AnonymousUser | None  # None is a command, which sees everything
 
 
@@ -19,6 +21,12 @@ class CollectionQuerySet(models.QuerySet["Collection"]):
             return self.filter(public=True)
         named = Collection.objects.filter(Q(users=viewer) | Q(groups__user=viewer))
         return self.filter(Q(public=True) | Q(pk__in=named))
+
+    def named(self, name: str) -> "Collection":
+        """Among the visible ones, the refusal does not tell whether a private one exists."""
+        if (found := self.filter(name=name).first()) is None:
+            raise InputError(f'there is no collection "{name}", or it is private and you need to sign in')
+        return found
 
 
 class Collection(models.Model):

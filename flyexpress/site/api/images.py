@@ -19,7 +19,7 @@ from flyexpress.anatomy.services import Selection, possible_stages, predicted_te
 from flyexpress.catalog import exports, genes
 from flyexpress.catalog.batches import submit_batch
 from flyexpress.catalog.corrections import correct_image
-from flyexpress.catalog.models import Image
+from flyexpress.catalog.models import Collection, Image
 from flyexpress.catalog.models.images import RANGE_IN_FORCE, ImageQuerySet
 from flyexpress.catalog.moments import TemporalClasses, parse_span
 from flyexpress.catalog.stages import parse_stage_range, parse_view
@@ -47,7 +47,7 @@ from search.stored import stored_query
 
 class ImageFilter(django_filters.FilterSet):
     name = django_filters.CharFilter(help_text="The original file's name.")
-    collection = django_filters.CharFilter("collection__name")
+    collection = django_filters.CharFilter(method="in_collection", help_text="A collection's name.")
     gene = django_filters.CharFilter(
         method="of_gene", help_text="A symbol, FBgn, CG number, synonym or full name."
     )
@@ -65,6 +65,9 @@ class ImageFilter(django_filters.FilterSet):
     assay = django_filters.CharFilter(method="of_sample", help_text="In any letter case.")
     view = django_filters.CharFilter(method="in_view", help_text="`lateral`, `dorsal` or `ventral`.")
 
+    def in_collection(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
+        return images.filter(collection=Collection.objects.visible_to(self.request.user).named(text))
+
     def in_range(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
         return images.alias(in_force=RANGE_IN_FORCE).filter(in_force=parse_stage_range(text).value)
 
@@ -76,9 +79,9 @@ class ImageFilter(django_filters.FilterSet):
 
     def of_gene(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
         (found,) = genes.resolve([text], self.request.user)
-        if found.gene is None and found.matches:
+        if found.gene is None:
             raise InputError(found.message)
-        return images.of_genes([found.gene] if found.gene else [])
+        return images.of_genes([found.gene])
 
     def of_genes(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
         ids, left_out = listed_genes(parse_genes(text), self.request.user)
