@@ -4,7 +4,6 @@ A file is marked in the data folder while it is read. One whose mark was left be
 reader, or may just have been in hand when something else did. A trial tells which.
 """
 
-import fcntl
 import os
 import threading
 from pathlib import Path
@@ -15,7 +14,7 @@ from django.conf import settings
 from flyexpress.catalog.photographs import Field
 from flyexpress.catalog.trial import CrashError, Trial, read_here
 from flyexpress.errors import InputError
-from flyexpress.runtime.home import private_folder
+from flyexpress.runtime.home import locked, private_folder
 
 
 class GuardedReader:
@@ -28,8 +27,7 @@ class GuardedReader:
 
     def read(self, data: bytes, digest: str, plane: int | None) -> Field:
         path = private_folder(settings.FLYEXPRESS_HOME / "reading") / digest
-        with path.open("a") as mark:
-            fcntl.flock(mark, fcntl.LOCK_EX)  # a mark whose reader is alive means nothing
+        with locked(path, "a") as mark:  # a mark whose reader is alive means nothing
             try:
                 found = self._read(data, plane, mark)
             except CrashError:

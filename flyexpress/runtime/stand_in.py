@@ -1,13 +1,13 @@
 """Postgres refuses to run as root, so for root it runs as a system user, made on first need."""
 
-import fcntl
-import os
 import pwd
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
+
+from flyexpress.runtime.home import locked
 
 NAME = "flyexpress-db"
 CACHE = Path("/var/cache")
@@ -45,9 +45,6 @@ def _account_exists() -> bool:
     return NAME in {account.pw_name for account in pwd.getpwall()}
 
 
-@contextmanager
-def _machines_turn() -> Iterator[None]:
+def _machines_turn() -> AbstractContextManager[object]:
     """All data folders share the account and the copy, so no lock of theirs will do."""
-    with os.fdopen(os.open(CACHE / f"{NAME}.lock", os.O_WRONLY | os.O_CREAT, 0o600), "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        yield
+    return locked(CACHE / f"{NAME}.lock")
