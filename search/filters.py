@@ -87,7 +87,7 @@ def narrowed(options: Options, viewer: Viewer) -> tuple[Candidates, str]:
     patterns = Candidates().where(is_visible(viewer))
     collection = None
     if options.collection:
-        collection = Collection.objects.visible_to(viewer).named(options.collection)
+        (collection,) = Collection.objects.visible_to(viewer).named(options.collection)
     classes = options.temporal_classes
     wanted = {
         "collection_id = {}": collection and collection.pk,

@@ -46,8 +46,7 @@ def browsable(given: Mapping[str, str], viewer: Viewer) -> ImageQuerySet:
     name = given.get("collection")
     if name or not sees_everything(viewer):
         visible = Collection.objects.visible_to(viewer)
-        ids = [visible.named(name).pk] if name else list(visible.values_list("pk", flat=True))
-        images = images.filter(collection__in=ids)
+        images = images.filter(collection__in=visible.named(name) if name else tuple(visible))
     return images
 
 

@@ -55,7 +55,7 @@ class Selection:
         """The one way from a request to a map, so that nobody gets one of a collection hidden from them."""
         names = set(filter(None, given.getlist("collection")))
         if names:
-            collections = _named(names, viewer)
+            collections = Collection.objects.visible_to(viewer).named(*names)
         else:
             collections = tuple(pictured_collections(viewer if private_too else AnonymousUser()))
         images = Image.objects.filter(collection__in=collections)
@@ -112,13 +112,6 @@ def pictured_collections(viewer: Viewer) -> list[Collection]:
     """The visible collections that hold images, and not only annotations."""
     pictured = Exists(Image.objects.filter(collection=OuterRef("pk"))[:1])
     return list(Collection.objects.visible_to(viewer).filter(pictured))
-
-
-def _named(names: set[str], viewer: Viewer) -> tuple[Collection, ...]:
-    found = tuple(Collection.objects.visible_to(viewer).filter(name__in=names))
-    if missing := sorted(names - {collection.name for collection in found}):
-        raise InputError(f'there is no collection "{missing[0]}", or it is private and you need to sign in')
-    return found
 
 
 def _known(images: ImageQuerySet, field: str, text: str) -> str:

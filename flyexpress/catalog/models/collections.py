@@ -22,10 +22,13 @@ class CollectionQuerySet(models.QuerySet["Collection"]):
         named = Collection.objects.filter(Q(users=viewer) | Q(groups__user=viewer))
         return self.filter(Q(public=True) | Q(pk__in=named))
 
-    def named(self, name: str) -> "Collection":
+    def named(self, *names: str) -> tuple["Collection", ...]:
         """Among the visible ones, the refusal does not tell whether a private one exists."""
-        if (found := self.filter(name=name).first()) is None:
-            raise InputError(f'there is no collection "{name}", or it is private and you need to sign in')
+        found = tuple(self.filter(name__in=names))
+        if missing := sorted(set(names) - {collection.name for collection in found}):
+            raise InputError(
+                f'there is no collection "{missing[0]}", or it is private and you need to sign in'
+            )
         return found
 
 

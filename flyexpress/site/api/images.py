@@ -66,7 +66,7 @@ class ImageFilter(django_filters.FilterSet):
     view = django_filters.CharFilter(method="in_view", help_text="`lateral`, `dorsal` or `ventral`.")
 
     def in_collection(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
-        return images.filter(collection=Collection.objects.visible_to(self.request.user).named(text))
+        return images.filter(collection__in=Collection.objects.visible_to(self.request.user).named(text))
 
     def in_range(self, images: ImageQuerySet, field: str, text: str) -> ImageQuerySet:
         return images.alias(in_force=RANGE_IN_FORCE).filter(in_force=parse_stage_range(text).value)
